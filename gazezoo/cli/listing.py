@@ -1,0 +1,30 @@
+"""`gazezoo list`, which imports neither torch nor any plugin."""
+
+import json
+from typing import Annotated
+
+from typer import Argument
+
+from gazezoo.cli import options as o
+from gazezoo.console import printable
+from gazezoo.registry import list_parts
+
+
+def list_command(
+    kind: Annotated[str | None, Argument(metavar="[KIND]", help="backbones, methods, datasets, models, ...")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """List the registered parts, their providers, and any extra that they lack."""
+    records = [
+        {"kind": entry.kind, "name": entry.name, "provider": entry.provider, "missing_extra": entry.missing_extra}
+        for entry in list_parts(kind)
+    ]
+    if as_json:
+        print(json.dumps(records, indent=2))
+        return
+    columns = list(dict.fromkeys(key for record in records for key, value in record.items() if value))
+    lines = [[name.replace("_", " ") for name in columns]]
+    lines += [[printable(str(record.get(name) or "")) for name in columns] for record in records]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -1,0 +1,46 @@
+"""The `gazezoo` command, and what each kind of ending looks like."""
+
+import signal
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from gazezoo.cli import learning, listing
+from gazezoo.cli.options import new_app
+from gazezoo.console import printable
+from gazezoo.errors import GazezooError, TrainingError
+
+app = new_app("A model zoo and benchmark runner for gaze estimation.")
+app.command("list")(listing.list_command)
+app.command()(learning.bench)
+app.command()(learning.train)
+app.command("eval")(learning.evaluate)
+app.command()(learning.fewshot)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(metadata.version("gazezoo"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 2 for a user's mistake, 1 for work that failed, and 130 when stopped by a signal."""
+    # SIGTERM then unwinds as Ctrl-C does, which removes half-written files.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(arguments, prog_name="gazezoo")
+    except GazezooError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, TrainingError) else 2)
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,1 @@
+"""From a dataset's table and files to batches on the device."""

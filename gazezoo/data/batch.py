@@ -1,0 +1,78 @@
+"""Carries out a plan: reads each frame once, then mirrors, jitters and zooms on the device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazezoo.config import Input, Recipe
+from gazezoo.data.chance import Chance
+from gazezoo.data.transforms import augment, to_float, upload, zoom
+from gazezoo.interfaces.sampler import Plan
+
+
+@dataclass(frozen=True)
+class Batch:
+    plan: Plan
+    #: [U, C, S, S] the distinct views, in [0, 1]. A missing view is black.
+    images: Tensor
+    #: [B, V] each view's place in `images`.
+    index: Tensor
+    #: [B, 3] each example's direction, mirrored with its images. NaN where the task has no labels.
+    labels: Tensor
+    #: Gives `images` as they are without jitter.
+    clean: Callable[[], Tensor] = field(repr=False)
+
+
+def make_batch(
+    plan: Plan,
+    read: Callable[[np.ndarray], np.ndarray],
+    labels: np.ndarray,
+    spec: Input,
+    device: torch.device,
+    training: tuple[Recipe, Chance] | None = None,
+) -> Batch:
+    """Outside training, examples share the views that they have in common."""
+    count, views = plan.rows.shape
+    owners = np.arange(count).repeat(views) * bool(training)
+    _, firsts, frame_of = np.unique(owners << 40 | (plan.rows.ravel() + 1), return_index=True, return_inverse=True)
+    rows = plan.rows.ravel()[firsts]
+    present = rows >= 0
+    pixels = read(np.where(present, rows, rows.max()))
+    pixels[~present] = 0
+    frames = upload(pixels, device)
+    if training and training[0].flip:
+        mirrored = training[1].uniform() < 0.5
+        frames = torch.where(upload(mirrored[owners[firsts], None, None, None], device), frames.flip(-1), frames)
+        labels = np.where(mirrored[:, None], labels * np.float32([-1, 1, 1]), labels)
+    frames = to_float(frames, spec)
+
+    shares, share_of = np.unique(plan.zoom.ravel(), return_inverse=True)
+    pairs = share_of * len(rows) + frame_of
+    if training:
+        # A repeated view counts again, as batch norm would see it in a plain loader.
+        order = pairs.argsort(kind="stable")
+        pairs, index = pairs[order], order.argsort()
+    else:
+        pairs, index = np.unique(pairs, return_inverse=True)
+
+    def zoomed(frames: Tensor) -> Tensor:
+        images = []
+        for place, share in enumerate(shares.tolist()):
+            wanted = pairs[pairs // len(rows) == place] % len(rows)
+            every = np.array_equal(wanted, np.arange(len(rows)))
+            images.append(zoom(frames if every else frames[upload(wanted, device)], share))
+        return torch.cat(images) if len(images) > 1 else images[0]
+
+    jittered = frames
+    if training:
+        jittered = augment(frames, training[0], training[1].uniform(views, 6).reshape(-1, 6)[firsts])
+    return Batch(
+        plan.to(device),
+        zoomed(jittered),
+        upload(index.reshape(count, views), device),
+        upload(labels, device),
+        clean=lambda: zoomed(frames),
+    )

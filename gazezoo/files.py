@@ -1,0 +1,92 @@
+"""Reading users' text files, and writing ours so that a crash or a full disk keeps the old ones."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gazezoo.errors import GazezooError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path. The file or folder written there takes the name `path` once it is whole."""
+    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        if scratch.is_file():
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        raise GazezooError(f"Cannot write {path}: {error.strerror or error}. What was there is kept.") from error
+    finally:
+        _remove(scratch)
+
+
+def remove_partials(folder: Path) -> None:
+    """Delete what killed writers left in a folder. The caller must hold that folder's lock."""
+    for path in folder.glob(".*.partial*"):
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+@contextmanager
+def reading(path: StrPath) -> Iterator[None]:
+    """Report a failure to open or decode the text file `path` as the user's to mend."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise GazezooError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from error
+    except OSError as error:
+        raise GazezooError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise GazezooError(f"{path} is not valid JSON: {error}.") from error
+
+
+def digest(*values: Any) -> str:
+    """A short, stable name for JSON-like values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
+def slug(*words: object) -> str:
+    """Join words into one harmless file name."""
+    return "_".join(re.sub(r"[^A-Za-z0-9.-]+", "-", str(word)).strip("-.")[:48] for word in words if word)

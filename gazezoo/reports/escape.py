@@ -1,0 +1,42 @@
+"""Keeps a user's text as text in each output format."""
+
+import re
+
+import pandas as pd
+
+from gazezoo.console import printable
+
+_LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: "{" + char + "}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "°": r"$^\circ$",
+}
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(str.maketrans(_LATEX))
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", one_line(text))
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+
+    def inert(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+
+    text = {str(name): column.map(inert) for name, column in table.select_dtypes(exclude=["number", "bool"]).items()}
+    return table.assign(**text).round(6).to_csv(index=False, lineterminator="\n")

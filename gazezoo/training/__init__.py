@@ -1,0 +1,1 @@
+"""One training: what it is, its loop, its checkpoints and its folder."""
