@@ -1,0 +1,81 @@
+"""Any timm model, as `timm/<name>`."""
+
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from gazezoo import Backbone, GazezooError, Weights, no_weights, unknown
+
+_PROBE_BATCH = 2
+
+
+class _Trunk(nn.Module):
+    """A timm model's unpooled features, as [N, C, h, w] whatever their own layout."""
+
+    def __init__(self, net: Any) -> None:
+        super().__init__()
+        self.net = net
+
+    def forward(self, images: Tensor) -> Tensor:
+        features: Tensor = self.net.forward_features(images)
+        if features.ndim == 3:
+            # Patch tokens come last and fill a square; class and register tokens are left out.
+            side = int((features.shape[1] - getattr(self.net, "num_prefix_tokens", 0)) ** 0.5)
+            return features[:, -side * side :].unflatten(1, (side, side)).permute(0, 3, 1, 2)
+        channels_last = getattr(self.net, "output_fmt", "") == "NHWC" or features.shape[1] != self.net.num_features
+        return (
+            features.permute(0, 3, 1, 2) if channels_last and features.shape[3] == self.net.num_features else features
+        )
+
+
+class Timm(Backbone):
+    """The neck is Linear(C, 256). Input statistics are those of the model's own weights."""
+
+    def __init__(self, variant: str, image_size: int = 224, pretrained: bool | Path = False, **settings: Any) -> None:
+        net = _create(variant, image_size, pretrained)
+        trunk = _Trunk(net).eval()
+        try:
+            maps = trunk(torch.zeros(_PROBE_BATCH, 3, image_size, image_size))
+        except (RuntimeError, AssertionError, ValueError) as error:
+            raise GazezooError(
+                f"timm/{variant} cannot run at {image_size} px: {error}. Change --image-size."
+            ) from error
+        _drop_unused(net, maps)
+        config = net.pretrained_cfg
+        super().__init__(trunk.train(), maps.shape[1], None, config["mean"], config["std"], **settings)
+        self.weights = Weights(config.get("hf_hub_id") or f"timm {variant}", config.get("license") or "see its page")
+
+
+def _create(name: str, image_size: int, pretrained: bool | Path) -> Any:
+    architecture, _, tag = name.partition(".")
+    # Checked against timm's own list, so that a name can never be a hub repository or a path.
+    if architecture not in timm.list_models():
+        raise GazezooError(unknown("timm model", architecture, timm.list_models()))
+    if tag and name not in (tagged := timm.list_pretrained(f"{architecture}.*")):
+        raise GazezooError(unknown("timm weights", name, tagged))
+    options: dict[str, Any] = {"num_classes": 0}
+    if timm.get_pretrained_cfg_value(name, "fixed_input_size"):
+        options["img_size"] = image_size
+    if isinstance(pretrained, Path):
+        options["pretrained_cfg_overlay"] = {"file": str(pretrained), "custom_load": False}
+    try:
+        return timm.create_model(name, pretrained=bool(pretrained), **options)
+    except Exception as error:  # timm passes on the errors of torch, safetensors and the hub.
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        if pretrained is True:
+            raise no_weights(f"timm/{name} did not load ({cause})") from error
+        raise GazezooError(f"timm/{name} cannot be made from {pretrained or 'scratch'} ({cause}).") from error
+
+
+def _drop_unused(net: nn.Module, maps: Tensor) -> None:
+    """Remove layers that only the classifier uses, which would be counted and saved but never trained."""
+    maps.sum().backward()  # type: ignore[no-untyped-call]
+    for name, child in net.named_children():
+        if (parameters := list(child.parameters())) and all(p.grad is None for p in parameters):
+            setattr(net, name, nn.Identity())
+    for parameter in net.parameters():
+        parameter.requires_grad_(parameter.grad is not None)
+    net.zero_grad()

@@ -1,0 +1,1 @@
+"""Dataset readers. Each converts its own labels to the one convention of `gazezoo.geometry`."""

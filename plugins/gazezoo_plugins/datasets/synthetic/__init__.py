@@ -1,0 +1,1 @@
+"""Heads rendered from 3D geometry, so that every label is exact."""

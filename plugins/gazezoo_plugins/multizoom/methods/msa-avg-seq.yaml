@@ -1,0 +1,6 @@
+description: "MSA+avg+Seq: seven frames that zoom in on the middle one."
+task: supervised
+sampler: {name: window, zoom: zoom-in, target: middle}
+aggregator: spatial-max
+head: {name: sine-cosine, decoding: avg}
+loss: pinball

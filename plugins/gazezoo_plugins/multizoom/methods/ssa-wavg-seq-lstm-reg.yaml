@@ -1,0 +1,6 @@
+description: "SSA+wavg+Seq + LSTM + Reg: seven frames without zoom through an LSTM."
+task: supervised
+sampler: {name: window, zoom: none, target: middle}
+aggregator: lstm
+head: {name: sine-cosine, decoding: wavg}
+loss: pinball-reg

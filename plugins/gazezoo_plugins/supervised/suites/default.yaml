@@ -1,0 +1,3 @@
+backbones: [resnet18]
+methods: [static, static-avg, static-wavg, msa-avg, msa]
+seeds: 3

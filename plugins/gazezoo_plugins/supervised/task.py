@@ -1,0 +1,7 @@
+"""The supervised task."""
+
+from gazezoo import GazeTask
+
+
+class Supervised(GazeTask):
+    """Learns each labelled row's gaze. Checkpoints are chosen by mean angular error."""
