@@ -1,0 +1,1 @@
+"""Gideon, Su and Stent, "Unsupervised Multi-View Gaze Representation Learning", CVPR Workshops 2022."""
