@@ -1,0 +1,133 @@
+"""Checks a registered part of any kind."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from gazezoo import registry
+from gazezoo.assembly import build, trial_batch
+from gazezoo.benchmark.suite import Suite
+from gazezoo.config import Method, Part, Recipe, Settings, load_document
+from gazezoo.data.source import DataSpec, Source
+from gazezoo.files import StrPath
+from gazezoo.interfaces.dataset import Dataset
+from gazezoo.interfaces.task import Task
+from gazezoo.model_folder import Model, ModelConfig, TrainingData, read_model
+from gazezoo.parts import part_class, takes
+from gazezoo.runtime import seeded
+from gazezoo.settings import resolve
+from gazezoo.testing import model_parts
+from gazezoo.testing.rules import Rules, check_module, expect, same
+
+#: What methods are tried on: the quickest built-in backbone, at a size that instance norm can take.
+_BACKBONE, _SIZE = Part(name="shufflenet", provider="gazezoo"), 48
+
+
+def check_part(kind: str, name: str, settings: Settings | None = None, *, data: StrPath | None = None) -> list[str]:
+    """Raise `ContractError` at the first rule that the part breaks, or return the rules that it keeps.
+
+    A dataset that reads files is checked in full only when `data` names some.
+    """
+    entry = registry.find(registry.kind_named(kind), name)
+    name = name.removeprefix(f"{entry.provider}:")
+    part, rules = Part(name=name, provider=entry.provider, settings=settings or {}), Rules(f"The {entry.kind} {name!r}")
+    with seeded(0):
+        if entry.kind == "dataset":
+            _check_dataset(rules, part, data)
+        else:
+            _CHECKS[entry.kind](rules, part)
+    return rules.kept
+
+
+def _qualified(part: Part | registry.Entry) -> str:
+    return f"{part.provider}:{part.name}"
+
+
+def _check_method(rules: Rules, part: Part) -> None:
+    with rules("construction"):
+        spec = resolve(_BACKBONE, _qualified(part), "default", {"image_size": _SIZE}, part.settings).model
+        task = build(spec)
+    with rules("training step"):
+        step = task.train()(trial_batch(task, 4))
+        expect(
+            step.loss.ndim == 0 and step.score.shape == (4,),
+            "its step is not a scalar loss and a score for each example.",
+        )
+        expect(step.loss.isfinite(), "its loss is not finite.")
+        step.loss.backward()
+
+    def run(task: Task, count: int) -> Tensor:
+        batch = trial_batch(task, count)
+        outputs = task.head(task.features(task.maps(batch), batch.plan))
+        return torch.cat([value.reshape(count, -1) for value in outputs.values()], 1)
+
+    seeds = iter(range(2))
+    check_module(rules, lambda: build(spec, seed=next(seeds)), run)
+    with rules("model folder"), tempfile.TemporaryDirectory() as folder:
+        config = ModelConfig(model=task.spec, crop=None, label_frame=None, data=TrainingData(dataset=""), licence="")
+        Model(task.eval(), config).save(folder := f"{folder}/model")
+        expect(same(run(read_model(Path(folder)).task, 2), run(task, 2)), "it answers otherwise from its model folder.")
+
+
+def _check_task(rules: Rules, part: Part) -> None:
+    """A task is tried through the first method from its own provider that names it."""
+    with rules("construction"):
+        part_class(Task, part)
+        methods = [entry for entry in registry.list_parts("method") if entry.provider == part.provider]
+        users = (e for e in methods if load_document(Method, "method", _qualified(e)).task.name == part.name)
+        user = next(users, None)
+    if user:
+        _check_method(rules, Part(name=user.name, provider=user.provider))
+
+
+def _check_dataset(rules: Rules, part: Part, data: StrPath | None) -> None:
+    with rules("construction"):
+        if takes(part_class(Dataset, part)[0], "data") and data is None:
+            return
+        source = Source(DataSpec(dataset=part, path=Path(data) if data else None))
+    with rules("splits"):
+        for fold in source.folds:
+            source.fold(fold)
+    with rules("labels"):
+        lengths = np.linalg.norm(source.samples.gaze, axis=1)
+        expect((np.isnan(lengths) | (abs(lengths - 1) < 1e-3)).all(), "its gaze vectors are not of unit length.")
+    with rules("images"):
+        for name in np.random.default_rng(0).choice(source.samples.images[source.samples.valid], 8):
+            image = source.dataset.read(name, _SIZE)
+            expect(isinstance(image, Image.Image) and image.mode == "RGB", f"{name} is not an RGB PIL image.")
+            expect(image.tobytes() == source.dataset.read(name, _SIZE).tobytes(), f"{name} differs when read again.")
+
+
+def _check_recipe(rules: Rules, part: Part) -> None:
+    with rules("construction"):
+        load_document(Recipe, "recipe", _qualified(part))
+
+
+def _check_suite(rules: Rules, part: Part) -> None:
+    with rules("construction"):
+        suite = load_document(Suite, "suite", _qualified(part))
+    with rules("names"):
+        for backbone in suite.backbones:
+            registry.find("backbone", backbone.name)
+        for method in suite.methods:
+            resolve(_BACKBONE, method.name, suite.recipe or "default", method.set)
+        if suite.dataset:
+            registry.find("dataset", suite.dataset.name)
+
+
+_CHECKS: dict[str, Callable[[Rules, Part], None]] = {
+    "backbone": model_parts.check_backbone,
+    "aggregator": model_parts.check_aggregator,
+    "head": model_parts.check_head,
+    "loss": model_parts.check_loss,
+    "sampler": model_parts.check_sampler,
+    "task": _check_task,
+    "method": _check_method,
+    "recipe": _check_recipe,
+    "suite": _check_suite,
+}

@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+# Tests run side by side and use small tensors, so each keeps to one thread, subprocesses included.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import pytest
+import torch
+from hypothesis import settings
+
+import gazezoo
+from gazezoo import registry
+from gazezoo.cli.main import main
+from support import Tiny, write_table
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+gazezoo.register("backbone", "tiny")(Tiny)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cache(tmp_path_factory):
+    os.environ["GAZEZOO_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "reference").is_dir():
+        pytest.skip("needs the reference material in ../shared, which is not part of the project")
+    return folder
+
+
+@pytest.fixture
+def table(tmp_path):
+    return write_table(tmp_path / "data")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Gives its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        return ending.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,93 @@
+import csv
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gazezoo import GazezooError
+from support import source_of
+
+CLEAN = "image,yaw_deg,pitch_deg,subject,split,frame\na/é.png,30.5,-10,Zoë,train,1\nb.png,,,007,val,2\n"
+
+
+def read(content):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "labels.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return source_of(path=Path(folder)).samples.rows.drop(columns=["file", "line"])
+
+
+def test_a_clean_table():
+    rows = read(CLEAN)
+    assert rows[["image", "subject", "split", "frame"]].to_numpy().tolist() == [
+        ["a/é.png", "Zoë", "train", 1],
+        ["b.png", "007", "val", 2],
+    ]
+    assert rows.loc[0, ["gaze_x", "gaze_y", "gaze_z"]].tolist() == pytest.approx(
+        [-0.49983, 0.17365, -0.84854], abs=1e-5
+    )
+    assert np.isnan(rows.loc[1, "gaze_x"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace("30.5", "30,5"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("30.5", '"30,5"').replace("-10", "−10°"),
+        CLEAN.replace("image,yaw_deg,pitch_deg", " Image ,Yaw (deg),PITCH DEG"),
+        "Gaze labels, day 1\n\n" + CLEAN.replace("\n", "\n\n") + ",,,,,\n",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("a/", ".\\a\\"),
+        CLEAN.replace("Zoë", "Zoe\u0308"),
+        CLEAN.replace("train,1", "Training,1.0").replace("val", "Validation"),
+    ],
+)
+def test_a_table_as_people_save_it_reads_the_same(content):
+    assert read(content).equals(read(CLEAN))
+
+
+@pytest.mark.parametrize("label", ["yaw_rad,pitch_rad\na,0.5235988,0", "gaze_x,gaze_y,gaze_z\na,-1,0,-1.7320508"])
+def test_radians_and_vectors(label):
+    assert read("image," + label).loc[0, ["gaze_x", "gaze_y", "gaze_z"]].tolist() == pytest.approx([-0.5, 0, -0.866025])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("_deg", ""), "'yaw' has no unit"),
+        (CLEAN.replace("_deg", "_rad"), "line 2: yaw_rad '30.5' is beyond"),
+        (CLEAN.replace("30.5", "NaN"), "line 2: yaw_deg 'NaN' is not a number"),
+        (CLEAN.replace("30.5", ""), "line 2: yaw_deg '' is empty, but the rest"),
+        (CLEAN.replace("30.5", "30,5"), "line 2: 7 cells"),
+        (CLEAN[:-8], "line 3: 4 cells"),
+        (CLEAN + "\n./b.png,1,1,x,test,3", "line 5 repeats the image of .*line 3"),
+        (CLEAN.replace("val", "holdout"), "line 3: split 'holdout' is not one of"),
+        (CLEAN.replace("007", ""), "line 3: subject '' is empty"),
+        (CLEAN.replace("subject", "subject_id"), "'subject_id' meant as 'subject'"),
+        (CLEAN.replace("frame", "split"), "two 'split' columns"),
+        (CLEAN.replace(",2\n", ',"2,000"\n'), "line 3: frame '2,000' is not a whole number"),
+        (CLEAN.replace("image", "file"), "no header with an 'image' column"),
+        (CLEAN.splitlines()[0], "has no samples"),
+        ("image,gaze_x,gaze_y,gaze_z\na,0,0,0", "line 2.*length zero"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(content, message):
+    with pytest.raises(GazezooError, match=message):
+        read(content)
+
+
+@given(st.text("ab ,;\t\"'|#é", min_size=1).filter(lambda name: name == name.strip()), st.sampled_from(",;\t"))
+def test_any_name_survives_any_delimiter(name, delimiter):
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows([["image", "subject"], ["a.png", name]])
+    assert read(text.getvalue()).loc[0, "subject"] == name
