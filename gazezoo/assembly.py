@@ -73,9 +73,9 @@ def for_selection(spec: ModelSpec) -> ModelSpec:
     return spec.replace(head=spec.head.given(part_class(Head, spec.head)[0].decoding_settings))
 
 
-def trial_samples() -> Samples:
+def trial_samples(frames: int = 16) -> Samples:
     """A small, complete, made-up recording, for trying parts without data."""
-    axes = {"frame": range(16), "camera": "012345", "patch": ["left", "right", "face"]}
+    axes = {"frame": range(frames), "camera": "012345", "patch": ["left", "right", "face"]}
     rows = pd.MultiIndex.from_product([list(axis) for axis in axes.values()], names=list(axes)).to_frame(index=False)
     labels = {"gaze_x": 0.6, "gaze_y": 0.0, "gaze_z": -0.8, "head_yaw_deg": 10.0, "head_pitch_deg": 5.0}
     return Samples(rows.assign(image=rows.index.astype(str), clip="0", **labels))

@@ -1,8 +1,6 @@
 """The documents that describe a model and its training: parts, methods and recipes."""
 
-from importlib import resources
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt, ValidationError, model_validator
@@ -129,6 +127,8 @@ class Recipe(Document):
     #: An epoch takes every example, or one random example from each clip and camera.
     epoch: Literal["examples", "clips"] = "examples"
     batch_size: PositiveInt = 64
+    #: If given, `batch_size` holds for examples of this many views, and is scaled to keep a batch's views the same.
+    batch_views: PositiveInt | None = None
     #: Split each batch into this many passes and add up their gradients.
     accumulate: PositiveInt = 1
     image_size: ImageSize = 224
@@ -142,8 +142,13 @@ class Recipe(Document):
     flip: bool = False
     jitter: Share = 0
     shift: Annotated[float, Field(ge=0, lt=0.5)] = 0
+    #: Random vertical stretch and shear. It bends angles, so it suits pretraining better than labelled gaze.
+    stretch: Share = 0
     #: Steps between validations. Left open, each epoch ends with one.
     validate_every: PositiveInt | None = None
+    #: Only checkpoints from this share of the training on can be chosen. Under a decaying schedule, an early
+    #: one that happens to suit a few validation people is rarely the better model.
+    choose_from: Share = 0
     val_samples: PositiveInt | None = None
     #: Stop after this many validations without a lower validation loss.
     patience: PositiveInt | None = None
@@ -156,6 +161,8 @@ class Recipe(Document):
     def _one_budget(self) -> Self:
         if (self.epochs is None) == (self.steps is None):
             raise ValueError("Give either epochs or steps.")
+        if self.patience and self.choose_from:
+            raise ValueError("patience may stop before any checkpoint can be chosen. Set choose_from=0 with it.")
         return self
 
 
@@ -165,8 +172,4 @@ def load_document(schema: type[D], kind: str, name: StrPath) -> D:
     if name.lower().endswith((".yaml", ".yml")):
         return schema.parse(read_yaml(Path(name)), name)
     entry = registry.find(kind, name)
-    content = entry.load()
-    if isinstance(content, ModuleType):
-        with resources.as_file(resources.files(content) / f"{entry.name}.yaml") as path:
-            content = read_yaml(path)
-    return schema.parse(content, f"The {kind} {name!r} from {entry.provider}")
+    return schema.parse(entry.document(), f"The {kind} {name!r} from {entry.provider}")

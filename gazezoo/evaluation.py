@@ -13,7 +13,7 @@ from gazezoo.provenance import crop_of
 from gazezoo.results import Results, summarize
 from gazezoo.runtime import Runtime, memory_errors
 from gazezoo.scoring import Features, predict_feed
-from gazezoo.settings import RunOptions, flatten, refuse_rest, take, take_data, take_runtime
+from gazezoo.settings import RunOptions, flatten, refuse_rest, take_data, take_description, take_runtime
 
 
 def evaluate(
@@ -28,9 +28,8 @@ def evaluate(
     """Score a model on `split`, which may also be `all`. On its own dataset, the fold defaults to its own."""
     layer = flatten(options)
     runtime, data_spec = Runtime(take_runtime(layer)), take_data(layer, Part(name=dataset), data)
-    told = take(layer, "model")
-    loaded = load_model(model).described(told.pop("crop", None), told.pop("label_frame", None))
-    refuse_rest(layer | told, "eval")
+    loaded = load_model(model).described(*take_description(layer))
+    refuse_rest(layer, "eval")
     task, config, source = runtime.place(gaze_task(loaded)), loaded.config, Source(data_spec)
     refuse_other_frame(config, source)
     with memory_errors():

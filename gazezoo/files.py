@@ -46,6 +46,11 @@ def _remove(path: Path) -> None:
         path.unlink()
 
 
+def refuse_existing(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise GazezooError(f"{folder} already exists, and is never overwritten. Choose another --out, or remove it.")
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as scratch:
         scratch.write_bytes(content)

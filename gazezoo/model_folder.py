@@ -1,15 +1,17 @@
 """A model folder: `model.safetensors`, and a `config.json` with everything needed to use it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import JsonValue
+from pydantic import JsonValue, PositiveFloat
 from safetensors.torch import save
+from torch import Tensor
 
 from gazezoo.assembly import build
 from gazezoo.config import Crop, Document, LabelFrame, ModelSpec, Settings
 from gazezoo.errors import GazezooError, first
-from gazezoo.files import StrPath, atomic, read_json, write_bytes, write_json
+from gazezoo.files import StrPath, atomic, read_json, refuse_existing, write_bytes, write_json
 from gazezoo.interfaces.task import Task
 from gazezoo.pretrained import misfit, read_weights
 
@@ -30,6 +32,8 @@ class ModelConfig(Document):
     format: int = FORMAT
     model: ModelSpec
     crop: Crop | None
+    #: The training crops' width over their height. Eye crops are cut in this shape.
+    aspect: PositiveFloat = 1
     label_frame: LabelFrame | None
     data: TrainingData
     licence: str
@@ -67,11 +71,6 @@ class Model:
         return Model(self.task, ModelConfig.parse(fields, "The model"))
 
 
-def refuse_existing(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise GazezooError(f"{folder} already exists, and is never overwritten. Choose another --out, or remove it.")
-
-
 def read_config(folder: Path) -> ModelConfig:
     content = read_json(folder / CONFIG)
     version = content.get("format") if isinstance(content, dict) else None
@@ -89,9 +88,14 @@ def read_model(folder: Path) -> Model:
             raise GazezooError(f"{folder} is not a model folder: it has no {CONFIG}.")
         folder /= "model"
     config = read_config(folder)
-    task, state = build(config.model), read_weights(folder / WEIGHTS)
-    extra = state.keys() - task.state_dict().keys()
-    if problem := misfit(task, state) or (extra and f"it has no place for {first(sorted(extra), 3)}"):
-        raise GazezooError(f"{folder / WEIGHTS} does not fit the model that {CONFIG} describes: {problem}.")
-    task.load_state_dict(state)
+    task = build(config.model)
+    fill(task, read_weights(folder / WEIGHTS), f"{folder / WEIGHTS} does not fit the model that {CONFIG} describes")
     return Model(task, config)
+
+
+def fill(task: Task, state: Mapping[str, Tensor], complaint: str) -> None:
+    """Load every tensor, or none."""
+    extra = state.keys() - task.state_dict().keys()
+    if problem := misfit(task, state) or (extra and f"there is no place for {first(sorted(extra), 3)}"):
+        raise GazezooError(f"{complaint}: {problem}.")
+    task.load_state_dict(state, strict=False)

@@ -19,12 +19,12 @@ from gazezoo.data.feed import Feed
 from gazezoo.data.source import Source
 from gazezoo.errors import UnsupportedError
 from gazezoo.evaluation import check_unseen, own_fold
-from gazezoo.files import StrPath
+from gazezoo.files import StrPath, refuse_existing
 from gazezoo.interfaces.head import GazeHead
 from gazezoo.interfaces.task import GazeTask, Step, Task
 from gazezoo.loading import gaze_task, load_model
-from gazezoo.model_folder import Model, refuse_existing
-from gazezoo.provenance import crop_of, training_data
+from gazezoo.model_folder import Model
+from gazezoo.provenance import aspect_of, crop_of, training_data
 from gazezoo.results import MEAN, TEST_MEAN, Results, summarize
 from gazezoo.runtime import Runtime, memory_errors, seeded
 from gazezoo.scoring import Features, constant, mean_direction, tabulate, true_vectors
@@ -137,6 +137,7 @@ def run_probe(
     config = base.config.replace(
         model=probe.model,
         crop=crop_of(train) or (base.config.crop if same_data else None),
+        aspect=aspect_of(train),
         label_frame=source.info.label_frame or (base.config.label_frame if same_data else None),
         data=data.replace(subjects=sorted({*data.subjects, *base.config.data.subjects})),
         licence=base.config.licence + ("" if same_data else f" Labels: {source.info.licence}."),

@@ -29,6 +29,11 @@ def crop_of(feed: Feed) -> Crop | None:
     return "eye" if patches <= {"left", "right"} else "face" if patches == {"face"} else None
 
 
+def aspect_of(feed: Feed) -> float:
+    crops = [feed.source.dataset.read(image, 1) for image in feed.samples.images[feed.some(5)]]
+    return round(float(np.median([crop.width / crop.height for crop in crops])), 3)
+
+
 def training_data(train: Feed, val: Feed, fold: str) -> TrainingData:
     source = train.source
     seen = train.rows if "val" in source.info.overlapping_splits else np.r_[train.rows, val.rows]

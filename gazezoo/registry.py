@@ -1,6 +1,7 @@
 """Finds parts by kind and name. Listing them imports no plugin; loading one imports only that one."""
 
 import importlib.metadata as metadata
+import importlib.util
 import os
 import signal
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from packaging.requirements import Requirement
@@ -57,6 +59,19 @@ class Entry:
             if not all(any(True for _ in metadata.distributions(name=name)) for name in wanted):
                 return f"{self.provider}[{extra}]"
         return None
+
+    def document(self) -> Any:
+        """The content of a method, recipe, suite or model. No plugin code runs."""
+        from gazezoo.yaml_files import read_yaml
+
+        if not isinstance(self.source, metadata.EntryPoint):
+            return self.source
+        top, *below = self.source.module.split(".")
+        spec = importlib.util.find_spec(top)
+        for folder in (spec and spec.submodule_search_locations) or []:
+            if (path := Path(folder, *below, f"{self.name}.yaml")).is_file():
+                return read_yaml(path)
+        raise GazezooError(f"The distribution {self.provider!r} has no {self.name}.yaml in {self.source.module}.")
 
     def load(self) -> Any:
         if not isinstance(self.source, metadata.EntryPoint):

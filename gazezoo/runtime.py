@@ -62,6 +62,10 @@ class Runtime:
                 module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
         return model
 
+    def views_at_once(self, size: int) -> int:
+        """How many images of this size make a good batch for inference."""
+        return max(1, (2**20 if self.device.type == "cpu" else 2**24) // size**2)
+
     def alone(self) -> "Runtime":
         """This runtime for work that each process does in full."""
         runtime = copy.copy(self)

@@ -64,6 +64,11 @@ def take_data(layer: dict[str, Any], dataset: Part, path: StrPath | None) -> Dat
     return DataSpec.parse(fields, "Settings")
 
 
+def take_description(layer: dict[str, Any]) -> tuple[Any, Any]:
+    """The crop kind and label frame that a user gives for a model which does not know its own."""
+    return layer.pop("model.crop", None), layer.pop("model.label_frame", None)
+
+
 def refuse_rest(layer: Mapping[str, Any], command: str) -> None:
     if layer:
         raise GazezooError(
@@ -98,8 +103,14 @@ class Resolved:
     evaluation: Settings
 
 
-def resolve(backbone: Part, method_name: StrPath, recipe_name: str, *layers: Mapping[str, Any]) -> Resolved:
-    """The method, then its recipe, then each layer in turn."""
+def resolve(
+    backbone: Part,
+    method_name: StrPath,
+    recipe_name: str,
+    *layers: Mapping[str, Any],
+    parts: Mapping[str, Settings] | None = None,
+) -> Resolved:
+    """The method, then its recipe, then the dataset's settings for `parts`, then each layer in turn."""
     method = load_document(Method, "method", method_name)
     recipe_name = str(next((layer["recipe"] for layer in reversed(layers) if "recipe" in layer), recipe_name))
     recipe = load_document(Recipe, "recipe", method.recipes.get(recipe_name, recipe_name))
@@ -109,7 +120,7 @@ def resolve(backbone: Part, method_name: StrPath, recipe_name: str, *layers: Map
         **{name: getattr(method, name) for name in (*METHOD_PARTS, "input")},
     )
     spec = apply(spec, {f"backbone.{key}": value for key, value in method.backbone.items()} | recipe.set)
-    for part, settings in recipe.parts.items():
+    for part, settings in [*recipe.parts.items(), *(parts or {}).items()]:
         kind, _, name = part.partition(" ")
         if kind in _PARTS and getattr(spec, kind).name == name:
             spec = apply(spec, {f"{kind}.{key}": value for key, value in settings.items()})
@@ -121,6 +132,8 @@ def resolve(backbone: Part, method_name: StrPath, recipe_name: str, *layers: Map
         evaluation |= take(layer, "eval")
         if layer.keys() & {"epochs", "steps"}:
             fields |= {"epochs": None, "steps": None}
+        if "batch_size" in layer:
+            fields["batch_views"] = None
         if weights and layer.get("pretrained") is False:
             raise GazezooError("--weights and --no-pretrained contradict each other. Give one.")
         fields |= {key: layer.pop(key) for key in _RECIPE_KEYS & layer.keys()}

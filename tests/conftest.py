@@ -1,4 +1,5 @@
 import os
+import runpy
 from pathlib import Path
 
 # Tests run side by side and use small tensors, so each keeps to one thread, subprocesses included.
@@ -11,11 +12,12 @@ from hypothesis import settings
 import gazezoo
 from gazezoo import registry
 from gazezoo.cli.main import main
-from support import Tiny, write_table
+from support import Tiny, Whole, write_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 gazezoo.register("backbone", "tiny")(Tiny)
+gazezoo.register("backbone", "whole")(Whole)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -54,3 +56,34 @@ def cli(capsys):
         return ending.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A small model that has learnt where synthetic heads look."""
+    settings = {"dataset.train": 12, "dataset.val": 1, "dataset.test": 1, "image_size": 24, "epochs": 8, "lr": 0.003}
+    return gazezoo.train(
+        backbone="whole", method="static-wavg", out=tmp_path_factory.mktemp("trained"), settings=settings
+    )
+
+
+@pytest.fixture
+def yunet(shared, monkeypatch):
+    monkeypatch.setenv("GAZEZOO_YUNET", str(shared / "data" / "yunet" / "face_detection_yunet_2023mar.onnx"))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(shared, tmp_path_factory):
+    """Writes a stand-in for a published checkpoint, by its layout's name."""
+    write, folder = (
+        runpy.run_path(shared / "reference" / "make_checkpoint.py")["write_checkpoint"],
+        tmp_path_factory.mktemp("ckpt"),
+    )
+
+    def make(layout):
+        path = folder / (layout + (".safetensors" if "ptgaze" in layout else ".pth.tar"))
+        if not path.exists():
+            write(shared / "reference" / "checkpoints" / f"{layout}.json", path)
+        return path
+
+    return make

@@ -1,8 +1,11 @@
 """Small models and data that many tests share."""
 
 import csv
+import json
 import sys
+from fractions import Fraction
 
+import av
 import numpy as np
 import torch
 from PIL import Image
@@ -14,6 +17,7 @@ from gazezoo.assembly import build
 from gazezoo.config import Part
 from gazezoo.data.source import DataSpec, Source
 from gazezoo.geometry import to_vector
+from gazezoo.model_folder import ModelConfig, TrainingData
 from gazezoo.settings import resolve
 
 GAZEZOO = [sys.executable, "-m", "gazezoo"]
@@ -32,6 +36,14 @@ class Tiny(gazezoo.Backbone):
             nn.Conv2d(16, 32, 4, 2, 1),
         ]
         super().__init__(nn.Sequential(*layers, nn.ReLU()), 32, **settings)
+
+
+class Whole(gazezoo.Backbone):
+    """Its last convolution spans the whole of a 24 px picture, so it soon learns where things are."""
+
+    def __init__(self):
+        layers = [nn.Conv2d(3, 16, 4, 2, 1), nn.BatchNorm2d(16), nn.ReLU(), nn.Conv2d(16, 64, 12), nn.BatchNorm2d(64)]
+        super().__init__(nn.Sequential(*layers, nn.ReLU()), 64)
 
 
 def sets(*layers):
@@ -91,3 +103,42 @@ def same_weights(a, b):
 def figures(results):
     """Everything in a result but its timing."""
     return [row.model_dump(exclude={"latency_ms"}) for row in results.rows]
+
+
+def untrained(method="msa", crop="head", label_frame="camera-ray", **settings):
+    """A model whose answer depends visibly on its input."""
+    task = model_of(method, **settings)
+    if not isinstance(task, gazezoo.GazeTask):
+        task = build(task.probe({"patches": 2, "instants": 2}))
+    for module in task.backbone.modules():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data *= 3
+    config = ModelConfig(
+        model=task.spec, crop=crop, label_frame=label_frame, data=TrainingData(dataset="x"), licence="CC0"
+    )
+    return gazezoo.Model(task, config)
+
+
+def write_video(path, images, times=None, rotation=0, options=None, rate=10):
+    """Lossless H.264, with frames at `times` in seconds."""
+    with av.open(str(path), "w", options=options or {}) as container:
+        stream = container.add_stream("libx264rgb", rate, {"crf": "0", "preset": "ultrafast"}, pix_fmt="rgb24")
+        (stream.width, stream.height), stream.time_base = images[0].size, Fraction(1, 600)
+        stream.codec_context.time_base = Fraction(1, 600)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, image in enumerate(images):
+            frame = av.VideoFrame.from_image(image)
+            frame.pts, frame.time_base = round(600 * (times[number] if times else number / rate)), Fraction(1, 600)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def noise(count, size=(48, 32)):
+    rng = np.random.default_rng(0)
+    return [Image.fromarray(rng.integers(0, 256, (4, 4, 3), dtype=np.uint8)).resize(size) for _ in range(count)]
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]

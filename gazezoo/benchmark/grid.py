@@ -89,12 +89,15 @@ class Grid:
                     method.set,
                     variant.set,
                 )
-                resolved, square = resolve(*given, layer), Square(Place(backbone.title, method.title, variant.label))
+                resolved, square = (
+                    resolve(*given, layer, parts=source.info.parts),
+                    Square(Place(backbone.title, method.title, variant.label)),
+                )
                 self.squares.append(square)
                 try:
                     self._fill(square, resolved)
                     if own_data and suite.published:
-                        self._compare(square, resolved, resolve(*given))
+                        self._compare(square, resolved, resolve(*given, parts=source.info.parts))
                 except UnsupportedError as error:
                     square.unsupported = str(error)
         self._planned.clear()

@@ -7,7 +7,7 @@ from typer import Argument
 
 from gazezoo.cli import options as o
 from gazezoo.console import printable
-from gazezoo.registry import list_parts
+from gazezoo.registry import kind_named, list_parts
 
 
 def list_command(
@@ -15,10 +15,13 @@ def list_command(
     as_json: o.Json = False,
 ) -> None:
     """List the registered parts, their providers, and any extra that they lack."""
+    entries = list_parts(kind)
     records = [
-        {"kind": entry.kind, "name": entry.name, "provider": entry.provider, "missing_extra": entry.missing_extra}
-        for entry in list_parts(kind)
+        {"kind": e.kind, "name": e.name, "provider": e.provider, "missing_extra": e.missing_extra} for e in entries
     ]
+    if kind and kind_named(kind) == "model":
+        for record, entry in zip(records, entries, strict=True):
+            record |= {key: entry.document().get(key) for key in ("source", "training_data", "crop", "licence")}
     if as_json:
         print(json.dumps(records, indent=2))
         return

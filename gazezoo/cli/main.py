@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gazezoo.cli import learning, listing
+from gazezoo.cli import data, learning, listing, models, plugins
 from gazezoo.cli.options import new_app
 from gazezoo.console import printable
 from gazezoo.errors import GazezooError, TrainingError
@@ -18,6 +18,11 @@ app.command()(learning.bench)
 app.command()(learning.train)
 app.command("eval")(learning.evaluate)
 app.command()(learning.fewshot)
+app.command("import")(models.import_command)
+app.command()(models.predict)
+app.command()(models.export)
+app.add_typer(data.app, name="data")
+app.add_typer(plugins.app, name="plugins")
 
 
 def _print_version(wanted: bool) -> None:

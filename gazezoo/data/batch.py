@@ -68,7 +68,7 @@ def make_batch(
 
     jittered = frames
     if training:
-        jittered = augment(frames, training[0], training[1].uniform(views, 6).reshape(-1, 6)[firsts])
+        jittered = augment(frames, training[0], training[1].uniform(views, 9).reshape(-1, 9)[firsts])
     return Batch(
         plan.to(device),
         zoomed(jittered),

@@ -14,8 +14,6 @@ from gazezoo.errors import GazezooError, UnsupportedError, first, unknown
 from gazezoo.interfaces.task import GazeTask, Task
 from gazezoo.runtime import Runtime
 
-_PIXELS_A_BATCH = {"cpu": 2**20, "cuda": 2**24}
-
 
 class Feed:
     """`split` may also be `all`. Unless `read` is off, every image is known to be readable once the feed exists."""
@@ -67,8 +65,7 @@ class Feed:
     def chunks(self, rows: np.ndarray | None = None) -> list[np.ndarray]:
         """Cut rows into batches of a size that suits inference."""
         rows = self.rows if rows is None else rows
-        budget = _PIXELS_A_BATCH.get(self.runtime.device.type, _PIXELS_A_BATCH["cpu"])
-        size = max(1, budget // (self.views * self.store.spec.size**2))
+        size = max(1, self.runtime.views_at_once(self.store.spec.size) // self.views)
         return np.split(rows, range(size, len(rows), size))
 
     def __iter__(self) -> Iterator[Batch]:

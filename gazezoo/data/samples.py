@@ -32,16 +32,16 @@ class Samples:
         file, line: where the row was read, for messages.
     """
 
-    def __init__(self, rows: pd.DataFrame, patches: tuple[str, ...] | None = None) -> None:
+    def __init__(self, rows: pd.DataFrame, patches: tuple[str, ...] | None = None, video: bool = True) -> None:
         rows = rows.assign(**{name: value for name, value in _DEFAULTS.items() if name not in rows})
         self.rows = rows.astype(dict.fromkeys(_TEXT, "category")).reset_index(drop=True)
-        self.patches = patches
+        self.patches, self.video = patches, video
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def assign(self, **columns: np.ndarray | pd.Series) -> "Samples":
-        return Samples(self.rows.assign(**columns), self.patches)
+        return Samples(self.rows.assign(**columns), self.patches, self.video)
 
     def where(self, row: int) -> str:
         """Name a row for a message."""

@@ -37,7 +37,7 @@ class Source:
         self.spec = spec.replace(dataset=part, path=spec.path and spec.path.absolute())
         self.name, self.info = part.name, self.dataset.info
         #: Every row, before any split is drawn.
-        self.samples = Samples(self.dataset.rows(), self.info.patches)
+        self.samples = Samples(self.dataset.rows(), self.info.patches, self.info.video)
         if not len(self.samples):
             raise GazezooError(f"{spec.path or name} has no samples.")
         splits.refuse_duplicates(self.samples)

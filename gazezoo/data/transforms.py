@@ -37,16 +37,17 @@ def zoom(images: Tensor, share: float) -> Tensor:
 
 
 def augment(images: Tensor, recipe: Recipe, draws: np.ndarray) -> Tensor:
-    """Jitter place, scale, gamma, contrast and brightness, from uniform `draws` [N, 6]. No label changes."""
+    """Jitter place, shape, gamma, contrast and brightness, from uniform `draws` [N, 9]. No label changes."""
     signed = upload((2 * draws - 1).astype(np.float32), images.device)
-    if recipe.shift:
+    if recipe.shift or recipe.stretch:
         # The grid runs from -1 to 1, so a share of the side counts twice.
-        moves = 2 * recipe.shift * signed[:, :3]
-        scale = torch.diag_embed(moves[:, :1].exp().expand(-1, 2))
-        grid = functional.affine_grid(torch.cat([scale, moves[:, 1:, None]], 2), list(images.shape), False)
+        scale, right, down = (2 * recipe.shift * signed[:, :3]).unbind(1)
+        taller, lean, tilt = (recipe.stretch * signed[:, 6:]).unbind(1)
+        warp = torch.stack([scale.exp(), lean / 2, right, tilt / 2, (scale + taller).exp(), down], 1)
+        grid = functional.affine_grid(warp.view(-1, 2, 3), list(images.shape), align_corners=False)
         images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
     if recipe.jitter:
-        gamma, contrast, brightness = (recipe.jitter * signed[:, 3:, None, None, None]).exp().unbind(1)
+        gamma, contrast, brightness = (recipe.jitter * signed[:, 3:6, None, None, None]).exp().unbind(1)
         images = images.clamp(min=1e-4).log_().mul_(gamma).exp_()
         mean = images.mean((1, 2, 3), keepdim=True)
         images = images.mul_(contrast * brightness).add_(mean * (1 - contrast) * brightness).clamp_(0, 1)

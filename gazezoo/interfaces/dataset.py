@@ -10,7 +10,7 @@ from typing import ClassVar
 import pandas as pd
 from PIL import Image
 
-from gazezoo.config import Crop, LabelFrame
+from gazezoo.config import Crop, LabelFrame, Settings
 from gazezoo.data.images import read_image
 
 
@@ -30,6 +30,10 @@ class DatasetInfo:
     official: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     #: The recipe to use when none is named.
     recipe: str = "default"
+    #: Settings that a part needs on this data, under keys such as `sampler basis`. Users can override them.
+    parts: Mapping[str, Settings] = field(default_factory=dict)
+    #: Whether a clip's frames follow each other in time, as frame windows need.
+    video: bool = True
 
 
 class Dataset(ABC):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from packaging.utils import canonicalize_name
 from PIL import Image
 from torch import Tensor
 
@@ -14,11 +15,15 @@ from gazezoo.assembly import build, trial_batch
 from gazezoo.benchmark.suite import Suite
 from gazezoo.config import Method, Part, Recipe, Settings, load_document
 from gazezoo.data.source import DataSpec, Source
+from gazezoo.errors import GazezooError, unknown
 from gazezoo.files import StrPath
 from gazezoo.interfaces.dataset import Dataset
+from gazezoo.interfaces.detector import Detector
+from gazezoo.interfaces.importer import Importer
 from gazezoo.interfaces.task import Task
+from gazezoo.loading import PublishedModel
 from gazezoo.model_folder import Model, ModelConfig, TrainingData, read_model
-from gazezoo.parts import part_class, takes
+from gazezoo.parts import create, part_class, takes
 from gazezoo.runtime import seeded
 from gazezoo.settings import resolve
 from gazezoo.testing import model_parts
@@ -42,6 +47,21 @@ def check_part(kind: str, name: str, settings: Settings | None = None, *, data: 
         else:
             _CHECKS[entry.kind](rules, part)
     return rules.kept
+
+
+def parts_named(name: str, kind: str | None = None) -> list[tuple[str, str]]:
+    """The kind and full name of each part called `name`, or of each part in the distribution `name`."""
+    entries = registry.list_parts(kind)
+    provided = [e for e in entries if canonicalize_name(e.provider) == canonicalize_name(name) and "*" not in e.name]
+    found = [(entry.kind, _qualified(entry)) for entry in provided]
+    for entry in entries:
+        own = {entry.name, _qualified(entry)}
+        if name in own or f"{name.partition('/')[0]}/*" in own:
+            found.append((entry.kind, f"{entry.provider}:{name.removeprefix(f'{entry.provider}:')}"))
+    if not found:
+        names = (word for entry in entries for word in (entry.name, entry.provider))
+        raise GazezooError(f"{unknown('part or distribution', name, names)} A new plugin needs a pip install first.")
+    return list(dict.fromkeys(found))
 
 
 def _qualified(part: Part | registry.Entry) -> str:
@@ -120,6 +140,31 @@ def _check_suite(rules: Rules, part: Part) -> None:
             registry.find("dataset", suite.dataset.name)
 
 
+def _check_model(rules: Rules, part: Part) -> None:
+    with rules("construction"):
+        load_document(PublishedModel, "model", _qualified(part))
+
+
+def _check_importer(rules: Rules, part: Part) -> None:
+    with rules("construction"):
+        importer = create(Importer, part)[0]
+    with rules("foreign checkpoints"):
+        layout = importer.recognize({"no.such.layer": torch.zeros(1)}, "foreign.pt")
+        expect(layout is None, "it claims a checkpoint that is not of its family.")
+
+
+def _check_detector(rules: Rules, part: Part) -> None:
+    with rules("construction"):
+        detector = create(Detector, part)[0]
+    with rules("shapes"):
+        for size in ((640, 480), (9, 200)):
+            for face in detector.detect(Image.new("RGB", size, "grey")):
+                expect(
+                    face.box[0] < face.box[2] and face.box[1] < face.box[3], "a box is not left, top, right, bottom."
+                )
+                expect(face.landmarks is None or face.landmarks.shape == (5, 2), "its landmarks are not [5, 2].")
+
+
 _CHECKS: dict[str, Callable[[Rules, Part], None]] = {
     "backbone": model_parts.check_backbone,
     "aggregator": model_parts.check_aggregator,
@@ -130,4 +175,7 @@ _CHECKS: dict[str, Callable[[Rules, Part], None]] = {
     "method": _check_method,
     "recipe": _check_recipe,
     "suite": _check_suite,
+    "model": _check_model,
+    "importer": _check_importer,
+    "detector": _check_detector,
 }

@@ -14,10 +14,10 @@ from gazezoo.console import Progress, say
 from gazezoo.data.feed import Feed
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError, first
-from gazezoo.files import StrPath, read_json, remove_partials, write_json
+from gazezoo.files import StrPath, read_json, refuse_existing, remove_partials, write_json
 from gazezoo.interfaces.task import Task
-from gazezoo.model_folder import Model, ModelConfig, read_model, refuse_existing
-from gazezoo.provenance import crop_of, training_data, versions
+from gazezoo.model_folder import Model, ModelConfig, read_model
+from gazezoo.provenance import aspect_of, crop_of, training_data, versions
 from gazezoo.runtime import Runtime, memory_errors
 from gazezoo.settings import TrainOptions, flatten, resolve, take_data, take_runtime
 from gazezoo.training.spec import Training, plan_training
@@ -40,7 +40,7 @@ def train(
     layer = flatten(options)
     runtime = Runtime(take_runtime(layer))
     source = Source(take_data(layer, Part(name=dataset), data))
-    resolved = resolve(Part(name=backbone), method, source.info.recipe, layer)
+    resolved = resolve(Part(name=backbone), method, source.info.recipe, layer, parts=source.info.parts)
     if resolved.probe or resolved.evaluation:
         raise GazezooError("probe.* and eval.* settings are for bench; train does not score on test data.")
     training, _ = plan_training(resolved, source, runtime.spec.precision)
@@ -117,6 +117,7 @@ def run_training(
     config = ModelConfig(
         model=training.model,
         crop=crop_of(train_feed),
+        aspect=aspect_of(train_feed),
         label_frame=source.info.label_frame,
         data=training_data(train_feed, val_feed, training.fold),
         licence=f"Training data: {source.info.licence}."

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from gazezoo.assembly import build, for_selection, try_out
+from gazezoo.assembly import build, for_selection, trial_batch, try_out
 from gazezoo.config import Document, ModelSpec, Recipe
 from gazezoo.data.source import DataSpec, Source
 from gazezoo.files import digest, reading
@@ -59,9 +59,12 @@ def plan_training(resolved: Resolved, source: Source, precision: str) -> tuple[T
             weights_id = hashlib.file_digest(file, "sha256").hexdigest()
     pretrained = resolved.recipe.pretrained
     pretrained = bool(weights) or (not source.info.synthetic if pretrained is None else pretrained)
+    recipe = resolved.recipe.replace(pretrained=pretrained, batch_views=None)
+    if views := resolved.recipe.batch_views:
+        recipe = recipe.replace(batch_size=recipe.batch_size * views // trial_batch(model).index.shape[1])
     training = Training(
         model=model.spec,
-        recipe=resolved.recipe.replace(pretrained=pretrained),
+        recipe=recipe,
         data=source.spec,
         data_id=source.content_id,
         weights=weights and weights.absolute(),

@@ -184,7 +184,7 @@ class Trainer:
             result = self.course.validate()
         self.model.train()
         self._require_finite(result.score, "validation measure")
-        if result.score < state.best_score:
+        if result.score < state.best_score and state.step >= self.recipe.choose_from * self.steps:
             state.best_step, state.best_score = state.step, result.score
             state.best_weights = {key: value.to("cpu", copy=True) for key, value in self.model.state_dict().items()}
         state.stale = 0 if result.loss < state.best_loss else state.stale + 1

@@ -59,6 +59,8 @@ class Window(Sampler):
         self.zoom = np.ones(frames) if zoom == "none" else np.array(sizes)[level] / FULL
 
     def anchors(self, samples: Samples) -> np.ndarray:
+        if not samples.video:
+            raise UnsupportedError("Frame windows need video, and this dataset's frames are separate pictures.")
         samples.require("Frame windows", "clip", "frame")
         anchors = np.flatnonzero(samples.main)
         if len(self.offsets) > 1 and (samples.window(anchors, np.array([1]))[:, 0] == anchors).all():

@@ -44,7 +44,7 @@ def test_a_flip_mirrors_every_view_of_an_example_and_negates_its_yaw():
     np.testing.assert_array_equal(batch.labels[:, 1:], LABELS[:, 1:])
 
 
-@pytest.mark.parametrize("setting", ["jitter", "shift"])
+@pytest.mark.parametrize("setting", ["jitter", "shift", "stretch"])
 def test_jitter_changes_the_views_but_not_the_clean_copy(setting):
     batch = batch_of(Plan.of(np.arange(6)[:, None]), **{setting: 0.2})
     assert (batch.images - batch.clean()).abs().mean() > 0.02

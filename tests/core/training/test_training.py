@@ -27,7 +27,7 @@ def test_the_same_seed_gives_the_same_weights_and_another_does_not(table, tmp_pa
 
 
 def test_scrambled_test_labels_leave_the_choice_of_checkpoint_alone(table, tmp_path):
-    settings = {"steps": 12, "validate_every": 1, "lr": 0.03, "schedule": "constant"}
+    settings = {"steps": 12, "validate_every": 1, "lr": 0.03, "schedule": "constant", "choose_from": 0}
     rng = np.random.default_rng(0)
     scrambled = [
         row | {"yaw_deg": rng.uniform(-180, 180)} if row["split"] == "test" else row for row in read_rows(table)
@@ -37,6 +37,12 @@ def test_scrambled_test_labels_leave_the_choice_of_checkpoint_alone(table, tmp_p
     curve = pd.read_csv(tmp_path / "a" / "curves.csv").set_index("step")["val_score"]
     assert origin(one)["best_step"] == origin(other)["best_step"] == curve.idxmin() < 12
     assert same_weights(one, other)
+
+
+def test_early_checkpoints_can_be_ruled_out(table, tmp_path):
+    model = train_on(table, tmp_path / "a", steps=12, validate_every=1, lr=0.03, schedule="constant", choose_from=0.9)
+    curve = pd.read_csv(tmp_path / "a" / "curves.csv").set_index("step")["val_score"]
+    assert origin(model)["best_step"] == curve.loc[11:].idxmin() != curve.idxmin()
 
 
 def test_the_saved_weights_are_the_best_ones_and_have_learnt(table, tmp_path):
@@ -53,7 +59,9 @@ def test_a_nan_loss_stops_with_a_message_and_no_model(table, tmp_path):
 
 
 def test_patience_stops_early(table, tmp_path):
-    train_on(table, tmp_path / "run", steps=500, validate_every=1, patience=2, lr=0.1, schedule="constant", warmup=0)
+    train_on(
+        table, tmp_path / "run", steps=500, validate_every=1, patience=2, lr=0.1, schedule="constant", choose_from=0
+    )
     losses = pd.read_csv(tmp_path / "run" / "curves.csv")["val_loss"]
     assert losses.idxmin() == len(losses) - 3 < 400
 

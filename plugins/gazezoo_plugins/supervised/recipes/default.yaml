@@ -8,3 +8,4 @@ schedule: cosine
 warmup: 0.05
 flip: true
 jitter: 0.3
+choose_from: 0.7

@@ -1,0 +1,52 @@
+"""The pinhole camera, and the data normalization of Zhang, Sugano and Bulling (ETRA 2018)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gazezoo.geometry import ray_frame
+
+
+class Intrinsics(NamedTuple):
+    """In pixels of the upright picture, which is taken to be free of distortion."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def guess(cls, width: int, height: int) -> "Intrinsics":
+        """A field of view of 53° along the longer side."""
+        return cls(max(width, height), max(width, height), width / 2, height / 2)
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    def ray(self, x: float, y: float) -> np.ndarray:
+        return np.array([(x - self.cx) / self.fx, (y - self.cy) / self.fy, 1])
+
+
+@dataclass(frozen=True)
+class Normalization:
+    """A virtual camera that looks straight at a point from a fixed distance, with the head level."""
+
+    #: R, from the real camera's frame to the virtual one's.
+    rotation: np.ndarray
+    #: The diagonal of S, which brings the point to the fixed distance.
+    scale: np.ndarray
+
+    @classmethod
+    def at(cls, centre: np.ndarray, head: np.ndarray, distance: float) -> "Normalization":
+        """`centre` is in the real camera's frame, and `head` is the head's rotation matrix."""
+        return cls(ray_frame(centre, right=head[:, 0]), np.array([1, 1, distance / np.linalg.norm(centre)]))
+
+    def warp(self, real: Intrinsics, virtual: Intrinsics) -> np.ndarray:
+        """W = Kn·S·R·K⁻¹, from the picture's pixels to the crop's."""
+        return np.asarray(virtual.matrix @ np.diag(self.scale) @ self.rotation @ np.linalg.inv(real.matrix))
+
+    def to_camera(self, z_scaled: bool) -> np.ndarray:
+        """The matrix that takes a normalized label back, up to its length. Older labels have S in them too."""
+        return np.asarray(self.rotation.T / self.scale if z_scaled else self.rotation.T)

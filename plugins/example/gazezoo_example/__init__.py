@@ -1,0 +1,1 @@
+"""An example of a third-party gazezoo plugin."""
