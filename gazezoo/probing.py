@@ -61,7 +61,7 @@ class _Bank(nn.Module):
         super().__init__()
         # In a tuple, so that the frozen task is not a submodule to train or copy.
         self._task, self.heads = (task,), tuple(heads)
-        stacked, self._buffers_of_heads = torch.func.stack_module_state(heads)  # type: ignore[arg-type]
+        stacked, self._buffers_of_heads = torch.func.stack_module_state(heads)
         self._names = list(stacked)
         self.weights = nn.ParameterList(stacked.values())
         self._best = torch.full((len(heads),), torch.inf, device=self.weights[0].device)

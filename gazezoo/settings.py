@@ -124,7 +124,9 @@ def resolve(
         kind, _, name = part.partition(" ")
         if kind in _PARTS and getattr(spec, kind).name == name:
             spec = apply(spec, {f"{kind}.{key}": value for key, value in settings.items()})
-    fields, probe, evaluation, weights = recipe.model_dump(include=_RECIPE_KEYS), {}, {}, None
+    fields, weights = recipe.model_dump(include=_RECIPE_KEYS), None
+    probe: Settings = {}
+    evaluation: Settings = {}
     for layer in map(dict, layers):
         layer.pop("recipe", None)
         weights = layer.pop("weights", weights)

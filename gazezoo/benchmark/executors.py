@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
+from multiprocessing.context import SpawnProcess
 from pathlib import Path
 
 import torch
@@ -77,7 +78,7 @@ def _work(job: Job, spec: RuntimeSpec, out: Path, threads: int, pipe: Connection
 def _without_main_script() -> Iterator[None]:
     """Stop a spawned worker from running the user's script again. It needs nothing from there."""
     main = vars(sys.modules["__main__"])
-    saved = {key: main[key] for key in ("__file__", "__spec__") if key in main}
+    saved: dict[str, object] = {key: main[key] for key in ("__file__", "__spec__") if key in main}
     main.update(__file__=None, __spec__=None)
     try:
         yield
@@ -91,7 +92,9 @@ def run_in_processes(jobs: Sequence[Job], runtime: Runtime, out: Path, progress:
     count, context = min(count, len(jobs)), multiprocessing.get_context("spawn")
     gpus = torch.cuda.device_count() if runtime.spec.device in ("auto", "cuda") else 0
     free = [runtime.spec.replace(device=f"cuda:{slot % gpus}") if gpus else runtime.spec for slot in range(count)]
-    threads, waiting, running, endings = max(1, torch.get_num_threads() // max(count, 1)), list(jobs), {}, {}
+    threads, waiting = max(1, torch.get_num_threads() // max(count, 1)), list(jobs)
+    running: dict[Connection, tuple[Job, RuntimeSpec, SpawnProcess]] = {}
+    endings: dict[Connection, str | None] = {}
     with deferred_signals() as signals:
         try:
             while (waiting or running) and not signals:

@@ -52,8 +52,8 @@ def run_on_slurm(
             for job, handle in [pair for pair in pending if pair[1].done()]:
                 pending.remove((job, handle))
                 progress.advance(job.work, f"{len(pending)} jobs to go")
-                error = handle.exception()
-                yield job, f"Slurm job {handle.job_id} did not finish; see its log." if error else handle.result()
+                crashed = handle.exception()
+                yield job, f"Slurm job {handle.job_id} did not finish; see its log." if crashed else handle.result()
     finally:
         for _, handle in pending:
             handle.cancel(check=False)

@@ -46,7 +46,7 @@ def make_batch(
     if training and training[0].flip:
         mirrored = training[1].uniform() < 0.5
         frames = torch.where(upload(mirrored[owners[firsts], None, None, None], device), frames.flip(-1), frames)
-        labels = np.where(mirrored[:, None], labels * np.float32([-1, 1, 1]), labels)
+        labels = np.where(mirrored[:, None], labels * np.array([-1, 1, 1], np.float32), labels)
     frames = to_float(frames, spec)
 
     shares, share_of = np.unique(plan.zoom.ravel(), return_inverse=True)

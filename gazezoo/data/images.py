@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from gazezoo.config import Input
 from gazezoo.errors import GazezooError
@@ -26,7 +26,7 @@ def read_image(path: StrPath) -> Image.Image:
             return upright_rgb(image)
     except Image.DecompressionBombError as error:
         raise GazezooError(too_large) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise GazezooError(f"{path}: not an image ({', '.join(FORMATS)})") from error
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise GazezooError(f"{path}: {getattr(error, 'strerror', None) or error}") from error

@@ -82,8 +82,8 @@ class DataCheck(BaseModel):
         notes += self.problems or [
             "No problem found." + (" The images were not read." if self.unreadable is None else "")
         ]
-        kind = f"{self.crop or 'unknown'} crops, labels in the {self.label_frame or 'unknown'} frame; split: {self.split_rule}."
-        return formats.terminal(Report(self.dataset, kind, [table], notes))
+        kind = f"{self.crop or 'unknown'} crops, labels in the {self.label_frame or 'unknown'} frame"
+        return formats.terminal(Report(self.dataset, f"{kind}; split: {self.split_rule}.", [table], notes))
 
 
 def _open(dataset: str, data: StrPath | None, settings: Mapping[str, Any] | None) -> Source:

@@ -51,7 +51,8 @@ def row_writer(path: Path | None, failed: Callable[[], bool]) -> Iterator[Write]
     start = {".jsonl": _json_lines, ".csv": _csv}.get(path.suffix.lower())
     if start is None or path.is_dir():
         raise GazezooError(f"--out must be a file that ends in .jsonl or .csv, not {path}.")
-    stack, writers = ExitStack(), []
+    stack = ExitStack()
+    writers: list[Write] = []
 
     def writer() -> Write:
         if not writers:

@@ -103,9 +103,9 @@ class Trainer:
                     validating |= state.step == self.steps
                     stop = self._agreed(signals[0] if signals else 0)
                     saving = writes and (stop or time.monotonic() - saved >= self.runtime.spec.checkpoint_seconds)
+                    state.seconds = time.monotonic() - started
                     if validating or saving or len(self._losses) == _LOG_EVERY:
                         self._log(validating)
-                    state.seconds = time.monotonic() - started
                     if writes and saving:
                         save_checkpoint(writes, state, self._saved)
                         saved = time.monotonic()
@@ -165,6 +165,7 @@ class Trainer:
         point = {
             "step": state.step,
             "epoch": state.step / self.per_epoch,
+            "seconds": state.seconds,
             "lr": self.optimizer.param_groups[0]["lr"],
             "train_loss": torch.stack(self._losses).mean().item(),
         }

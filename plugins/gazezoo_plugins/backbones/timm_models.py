@@ -72,7 +72,7 @@ def _create(name: str, image_size: int, pretrained: bool | Path) -> Any:
 
 def _drop_unused(net: nn.Module, maps: Tensor) -> None:
     """Remove layers that only the classifier uses, which would be counted and saved but never trained."""
-    maps.sum().backward()  # type: ignore[no-untyped-call]
+    maps.sum().backward()
     for name, child in net.named_children():
         if (parameters := list(child.parameters())) and all(p.grad is None for p in parameters):
             setattr(net, name, nn.Identity())

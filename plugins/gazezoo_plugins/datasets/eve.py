@@ -69,8 +69,8 @@ class EVE(Dataset):
 
     def _frame(self, path: str, number: int) -> Image.Image:
         """Each thread plays its video forward, and opens it again only to go back."""
-        playing, at, frame, frames = getattr(self._thread, "state", ("", 0, None, None))
-        self._thread.state = "", 0, None, None
+        # Taken out, so that a failure leaves no broken decoder behind.
+        playing, at, frame, frames = vars(self._thread).pop("state", ("", 0, None, None))
         if playing != path or at > number:
             at, frames = -1, _decode(path)
         while at < number:

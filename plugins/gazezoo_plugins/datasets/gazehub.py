@@ -12,7 +12,7 @@ from gazezoo_plugins.datasets.download import GAZE, gaze_from_radians, leave_one
 from gazezoo_plugins.datasets.label_file import header_of, read_label_file, vectors
 
 
-class _Kind(NamedTuple):
+class _Layout(NamedTuple):
     name: str
     header: str
     crop: Crop
@@ -20,21 +20,23 @@ class _Kind(NamedTuple):
     split: str
 
 
-_MPII_FACE = _Kind(
+_MPII_FACE = _Layout(
     "MPIIFaceGaze",
     "Face Left Right Origin WhichEye 3DGaze 3DHead 2DGaze",
     "normalized-face",
     "z-scaled",
     "leave one person out",
 )
-_MPII_EYE = _Kind("MPIIGaze", "Image Origin WhichEye 3DGaze 3DHead 2DGaze", "eye", "z-scaled", "leave one person out")
-_GAZE360 = _Kind(
+_MPII_EYE = _Layout("MPIIGaze", "Image Origin WhichEye 3DGaze 3DHead 2DGaze", "eye", "z-scaled", "leave one person out")
+_GAZE360 = _Layout(
     "Gaze360", "Face Left Right Origin 3DGaze 2DGaze", "face", "camera-ray", "official, less the rows without a face"
 )
-_XGAZE = _Kind("ETH-XGaze", "face gaze head origin", "normalized-face", "normalized", "drawn from the training people")
-_RTGENE = _Kind("RT-GENE", "Face Left Right Origin 3DGaze 3DHead 2DGaze", "face", "head", "official folds")
+_XGAZE = _Layout(
+    "ETH-XGaze", "face gaze head origin", "normalized-face", "normalized", "drawn from the training people"
+)
+_RTGENE = _Layout("RT-GENE", "Face Left Right Origin 3DGaze 3DHead 2DGaze", "face", "head", "official folds")
 #: It shares RT-GENE's header, and differs in its folder's name.
-_EYEDIAP = _Kind("EyeDiap", _RTGENE.header, "normalized-face", None, "one fold for each cluster")
+_EYEDIAP = _Layout("EyeDiap", _RTGENE.header, "normalized-face", None, "one fold for each cluster")
 _AGREES = np.cos(np.radians(1))
 
 
@@ -58,50 +60,50 @@ class GazeHub(Dataset):
         order: Literal["pitch-yaw", "yaw-pitch"] | None = None,
         label_frame: LabelFrame | None = None,
     ) -> None:
-        self.files, self.kind, folder = _find(data)
+        self.files, self.layout, folder = _find(data)
         self.root = images or (folder / "Image" if (folder / "Image").is_dir() else folder)
-        self.eyes, self.order, kind = crop == "eyes" and self.kind is not _MPII_EYE, order, self.kind
-        if self.eyes and kind is _XGAZE:
+        self.eyes, self.order, layout = crop == "eyes" and self.layout is not _MPII_EYE, order, self.layout
+        if self.eyes and layout is _XGAZE:
             raise GazezooError("GazeHub's ETH-XGaze has no eye patches.")
-        if kind not in (_GAZE360, _XGAZE):
+        if layout not in (_GAZE360, _XGAZE):
             self.folds = tuple(sorted({path.stem for path in self.files} - {"valid"}))
         self.info = DatasetInfo(
-            crop="eye" if self.eyes else kind.crop,
-            label_frame=label_frame or kind.label_frame,
-            licence=f"{kind.name}'s own",
-            split=f"GazeHub {kind.name}: {kind.split}",
+            crop="eye" if self.eyes else layout.crop,
+            label_frame=label_frame or layout.label_frame,
+            licence=f"{layout.name}'s own",
+            split=f"GazeHub {layout.name}: {layout.split}",
             video=False,
         )
 
     def rows(self) -> pd.DataFrame:
         rows = pd.concat([self._file(path) for path in self.files], ignore_index=True)
-        if self.kind is _RTGENE:
+        if self.layout is _RTGENE:
             # The training files list the test files' images again, beside the inpainted ones.
             tested = rows["file"].map({str(path): path.parent.name == "test" for path in self.files})
             rows = rows.assign(tested=tested)[tested | ~rows["image"].isin(rows["image"][tested])]
         return rows
 
     def _file(self, path: Path) -> pd.DataFrame:
-        table, kind = read_label_file(path), self.kind
+        table, layout = read_label_file(path), self.layout
         rows = table[["file", "line"]].assign(group=path.stem)
         rows[GAZE] = self._gaze(table, path)
-        main = table[kind.header.split()[0]]
-        if kind is _GAZE360:
+        main = table[layout.header.split()[0]]
+        if layout is _GAZE360:
             rows = rows.assign(subject=table["Origin"].str.partition("/")[0], split=path.stem)
-        elif kind is _RTGENE:
+        elif layout is _RTGENE:
             rows["subject"] = main.str.extract(r"(s\d{3})", expand=False).fillna(path.stem)
         else:
-            rows["subject"] = path.stem if kind in (_MPII_FACE, _MPII_EYE) else main.str.partition("/")[0]
+            rows["subject"] = path.stem if layout in (_MPII_FACE, _MPII_EYE) else main.str.partition("/")[0]
         if not self.eyes:
             return rows.assign(image=main)
         # MPIIFaceGaze's `Left` is the eye on the image's left, which is the subject's right.
-        columns = {"left": "Right", "right": "Left"} if kind is _MPII_FACE else {"left": "Left", "right": "Right"}
+        columns = {"left": "Right", "right": "Left"} if layout is _MPII_FACE else {"left": "Left", "right": "Right"}
         return pd.concat(
             [rows.assign(image=table[name], patch=patch, clip=main, frame=0) for patch, name in columns.items()]
         )
 
     def _gaze(self, table: pd.DataFrame, path: Path) -> np.ndarray:
-        if self.kind is _XGAZE:
+        if self.layout is _XGAZE:
             if self.order is None and "yp" in path.stem.lower():
                 raise GazezooError(
                     f"The name {path.name} suggests that its angles were reordered. Say how they stand with "
@@ -112,7 +114,7 @@ class GazeHub(Dataset):
         yaw, pitch = vectors(table, "2DGaze", 2).T
         gaze = gaze_from_radians(table, yaw_rad=yaw, pitch_rad=pitch)
         # Gaze360's vector stays in its own axes.
-        stated = unit(vectors(table, "3DGaze", 3)) * ((-1, -1, 1) if self.kind is _GAZE360 else 1)
+        stated = unit(vectors(table, "3DGaze", 3)) * ((-1, -1, 1) if self.layout is _GAZE360 else 1)
         refuse(table, ~((gaze * stated).sum(1) > _AGREES), "2DGaze, read as yaw and pitch, disagrees with 3DGaze")
         return gaze
 
@@ -123,8 +125,8 @@ class GazeHub(Dataset):
         return split
 
 
-def _find(data: Path) -> tuple[list[Path], _Kind, Path]:
-    """The files to read, their kind, and the folder above the labels. `data` may name one file or their folder."""
+def _find(data: Path) -> tuple[list[Path], _Layout, Path]:
+    """The files to read, their layout, and the folder above the labels. `data` may name one file or their folder."""
     if data.suffix == ".label" or data.name in ("Label", "ClusterLabel"):
         labels = data.parent if data.is_file() else data
     else:
@@ -138,19 +140,19 @@ def _find(data: Path) -> tuple[list[Path], _Kind, Path]:
     headers = {path: " ".join(header_of(path)) + " " for path in files}
     # ETH-XGaze's test file has no gaze, and Gaze360's unused rows belong to no split.
     files = [path for path in files if not headers[path].startswith("face head ") and path.stem != "unused"] or files
-    kinds = (_MPII_FACE, _MPII_EYE, _GAZE360, _XGAZE, _EYEDIAP if labels.name == "ClusterLabel" else _RTGENE)
-    kind = next((kind for kind in kinds if headers[files[0]].startswith(kind.header + " ")), None)
+    layouts = (_MPII_FACE, _MPII_EYE, _GAZE360, _XGAZE, _EYEDIAP if labels.name == "ClusterLabel" else _RTGENE)
+    layout = next((layout for layout in layouts if headers[files[0]].startswith(layout.header + " ")), None)
     for path in files:
-        if kind is None or not headers[path].startswith(kind.header + " "):
+        if layout is None or not headers[path].startswith(layout.header + " "):
             why = (
                 "has points on a screen, not 3D gaze"
                 if "2DPoint" in headers[path]
                 else "is not a known layout with gaze"
             )
             raise GazezooError(f"{path} {why}. Its header is {headers[path].strip()[:100]!r}.")
-    assert kind is not None
-    if kind is _XGAZE and len(files) > 1:
+    assert layout is not None
+    if layout is _XGAZE and len(files) > 1:
         raise GazezooError(f"{labels} has several training lists: {first(p.name for p in files)}. Give one as --data.")
-    if kind is _GAZE360 and (odd := [path for path in files if path.stem not in ("train", "val", "test")]):
+    if layout is _GAZE360 and (odd := [path for path in files if path.stem not in ("train", "val", "test")]):
         raise GazezooError(f"Expected train.label, val.label and test.label, but found {odd[0]}.")
-    return files, kind, labels.parent
+    return files, layout, labels.parent

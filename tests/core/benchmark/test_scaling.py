@@ -27,7 +27,8 @@ Runtime.views_at_once = lambda *_: 8
 table, settings = sys.argv[1], json.loads(sys.argv[2])
 model = support.train_on(table, "two", "msa", **settings)
 results = gazezoo.evaluate(model, dataset="table", data=table, device="cpu", precision="fp32")
-gazezoo.bench(backbones=["tiny"], methods=["static"], seeds=1, dataset="table", data=table, out="bench", settings=settings)
+grid = {"backbones": ["tiny"], "methods": ["static"], "seeds": 1}
+gazezoo.bench(**grid, dataset="table", data=table, out="bench", settings=settings)
 open(f"rank{os.environ['RANK']}.json", "w").write(results.model_dump_json())
 """
 

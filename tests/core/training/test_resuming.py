@@ -69,7 +69,7 @@ def test_a_bench_killed_at_several_points_ends_with_the_same_numbers(table):
         text=True,
     )
     assert done.stdout.split() == [str(-signal.SIGKILL)] * 6, done.stderr
-    assert done.stderr.count("Resuming at step") == 3
+    assert done.stderr.count("Resuming at step") == 4
     assert figures(gazezoo.bench(**arguments, out="killed")) == figures(gazezoo.bench(**arguments, out="calm"))
     for job in Path("calm/jobs").iterdir():
         assert same_weights(job / "model", Path("killed/jobs", job.name, "model"))

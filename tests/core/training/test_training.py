@@ -111,7 +111,7 @@ def test_accumulation_gives_the_whole_batchs_step(table, tmp_path):
     settings = {"backbone.norm": "instance", "precision": "fp32", "batch_size": 9, "lr": 0.01}
     for passes in (1, 2):
         train_on(table, tmp_path / str(passes), accumulate=passes, **settings)
-    whole, halves = (pd.read_csv(tmp_path / name / "curves.csv") for name in "12")
+    whole, halves = (pd.read_csv(tmp_path / name / "curves.csv").drop(columns="seconds") for name in "12")
     pd.testing.assert_frame_equal(whole, halves, rtol=1e-3)
 
 

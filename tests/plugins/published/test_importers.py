@@ -11,7 +11,7 @@ import gazezoo
 from gazezoo.importing import read_checkpoint
 from support import json_lines
 
-NAME = "model_best_multiZoomGaze_TYPE:41_bkb:0_time:{}_diff_crop:224-150_seq_len:4_atype:2_bsz:64_lr:0.0001_v:master_1.pth.tar"
+NAME = "model_best_multiZoomGaze_TYPE:41_bkb:0_time:{}_diff_crop:224-150_seq_len:4_atype:2_bsz:64_v:master_1.pth.tar"
 LAYOUTS = {
     "gaze360-lstm-resnet18": None,
     "l2cs-resnet50": None,

@@ -53,7 +53,8 @@ def render(clip: Clip, frame: int, camera: int, patch: int, size: int) -> Image.
     albedo[eyes] = _paint_eyes(albedo[eyes], normals[eyes], clip, frame)
     shade = clip.ambient + (1.1 - clip.ambient) * np.maximum(normals @ (clip.light @ head), 0)
 
-    pixels = np.linspace(*clip.backdrop[camera], size, dtype=np.float32).repeat(size, 0)
+    upper, lower = clip.backdrop[camera]
+    pixels = np.linspace(upper, lower, size, dtype=np.float32).repeat(size, 0)
     pixels[hit] = albedo * shade[:, None] * clip.tint
     return Image.fromarray((pixels.clip(0, 1) * 255 + 0.5).astype(np.uint8).reshape(size, size, 3))
 
