@@ -40,15 +40,18 @@ class Progress:
         self.done += amount
         self._skipped += amount
 
+    def __str__(self) -> str:
+        timed = self.done - self._skipped
+        left = (time.monotonic() - self._started) * max(self.total - self.done, 0) / timed if timed > 0 else None
+        return f"{self.done / self.total:.0%}, {'?' if left is None else timedelta(seconds=round(left))} left"
+
     def advance(self, amount: float, detail: str = "") -> None:
         self.done += amount
         now, live = time.monotonic(), sys.stderr.isatty()
-        if now - self._shown < (0.5 if live else 20) or self.done <= self._skipped:
+        if now - self._shown < (0.5 if live else 20) or not leads():
             return
-        self._shown = now
-        left = (now - self._started) * max(self.total - self.done, 0) / (self.done - self._skipped)
-        line = f"{self.done / self.total:4.0%}, {timedelta(seconds=round(left))} left: {self.label} {detail}"
-        if live and leads():
+        self._shown, line = now, f"{self}: {self.label} {detail}"
+        if live:
             line = printable(line)[: shutil.get_terminal_size().columns - 1]
             print(_CLEAR_LINE + line, end="\r", file=sys.stderr, flush=True)
         else:

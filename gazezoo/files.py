@@ -35,7 +35,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def remove_partials(folder: Path) -> None:
     """Delete what killed writers left in a folder. The caller must hold that folder's lock."""
-    for path in folder.glob(".*.partial*"):
+    for path in folder.glob(f".*.{'[0-9a-f]' * 8}.partial*"):
         _remove(path)
 
 

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
+import huggingface_hub
+
 from gazezoo.errors import GazezooError
 
 
 def download(repo: str, file: str, way_out: str, revision: str | None = None) -> Path:
     """The local copy of a file. `way_out` ends the message if there is none to be had."""
-    import huggingface_hub
-
-    # The client would otherwise tell the hub which torch version is installed.
-    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         return Path(huggingface_hub.hf_hub_download(repo, file, revision=revision))
     except Exception as error:  # The client passes on the errors of its own HTTP library.

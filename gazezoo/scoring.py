@@ -62,7 +62,7 @@ def tabulate(head: GazeHead, features: Tensor, feed: Feed) -> pd.DataFrame:
         # The share of the head's outputs whose target lies in their band.
         columns["inside_band"] = ((head.encode(truth) - outputs["values"]).abs() <= outputs["sigma"]).float().mean(-1)
     names = feed.samples.rows.iloc[feed.rows][["image", "subject"]].astype(str).reset_index(names="row")
-    return names.assign(repeat=0, **{name: value[:, 0].double().cpu().numpy() for name, value in columns.items()})
+    return names.assign(repeat=0, **{name: value[:, 0].cpu().double().numpy() for name, value in columns.items()})
 
 
 def predict_feed(task: GazeTask, feed: Feed, features: Features) -> pd.DataFrame:

@@ -97,7 +97,7 @@ class Bench:
             endings = run_here(todo, self.source, runtime, out, progress)
         failures = {}
         for count, (job, reason) in enumerate(endings, 1):
-            say(f"[{count}/{len(todo)}] {job.title}: {f'FAILED. {reason}' if reason else 'done.'}")
+            say(f"[{count}/{len(todo)}] {job.title}: {f'FAILED. {reason}' if reason else f'done ({progress}).'}")
             if reason:
                 failures[job.training.key] = reason
         with locked(out, runtime):

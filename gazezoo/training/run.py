@@ -21,8 +21,10 @@ from gazezoo.provenance import aspect_of, crop_of, training_data, versions
 from gazezoo.runtime import Runtime, memory_errors
 from gazezoo.settings import TrainOptions, flatten, resolve, take_data, take_runtime
 from gazezoo.training.spec import Training, plan_training
-from gazezoo.training.state import CHECKPOINT
+from gazezoo.training.state import CHECKPOINT, CURVES, TENSORBOARD
 from gazezoo.training.trainer import Course, Trainer, Validation
+
+_RECORD = "run.json"
 
 
 def train(
@@ -85,16 +87,8 @@ def run_training(
     training: Training, source: Source, runtime: Runtime, folder: Path, progress: Progress, work: float
 ) -> Model:
     """The trained model. `work` is this training's part of `progress`. The caller holds the folder's lock."""
-    record = folder / "run.json"
-    if record.exists():
-        old, new = read_json(record)["identity"], training.identity()
-        changed = sorted(key for key in old | new if old.get(key) != new.get(key))
-        if changed and ((folder / CHECKPOINT).exists() or (folder / "model").exists()):
-            raise GazezooError(
-                f"{folder} holds a run that differs in: {first(changed)}. It is kept; choose another --out."
-            )
-    else:
-        refuse_existing(folder / "model")
+    record = folder / _RECORD
+    _refuse_other_run(training, folder)
     if runtime.gather((folder / "model" / "config.json").exists())[0]:
         progress.skip(work)
         return read_model(folder / "model")
@@ -142,6 +136,18 @@ def run_training(
         (folder / CHECKPOINT).unlink(missing_ok=True)
     runtime.gather(None)
     return model
+
+
+def _refuse_other_run(training: Training, folder: Path) -> None:
+    record = read_json(folder / _RECORD) if (folder / _RECORD).exists() else None
+    if not (isinstance(record, dict) and "identity" in record):
+        for name in (_RECORD, "model", CHECKPOINT, CURVES, TENSORBOARD):
+            refuse_existing(folder / name)
+        return
+    old, new = record["identity"], training.identity()
+    changed = sorted(key for key in old | new if old.get(key) != new.get(key))
+    if changed and ((folder / CHECKPOINT).exists() or (folder / "model").exists()):
+        raise GazezooError(f"{folder} holds a run that differs in: {first(changed)}. It is kept; choose another --out.")
 
 
 def _validate(task: Task, feed: Feed, rows: np.ndarray) -> Validation:

@@ -14,7 +14,7 @@ from torch import Tensor
 from gazezoo.errors import TrainingError, import_extra
 from gazezoo.files import write_bytes, write_text
 
-CHECKPOINT = "checkpoint.pt"
+CHECKPOINT, CURVES, TENSORBOARD = "checkpoint.pt", "curves.csv", "tensorboard"
 _FORMAT = 1
 
 
@@ -71,11 +71,11 @@ class Curves:
         if tensorboard:
             writer = import_extra("tensorboard.summary", "tensorboard").Writer
             # A resumed run writes its whole history again, without the steps that a crash undid.
-            shutil.rmtree(folder / "tensorboard", ignore_errors=True)
-            self._board = writer(str(folder / "tensorboard"))
+            shutil.rmtree(folder / TENSORBOARD, ignore_errors=True)
+            self._board = writer(str(folder / TENSORBOARD))
 
     def write(self, state: State) -> None:
-        write_text(self.folder / "curves.csv", pd.DataFrame(state.curves).to_csv(index=False, float_format="%.6g"))
+        write_text(self.folder / CURVES, pd.DataFrame(state.curves).to_csv(index=False, float_format="%.6g"))
         if self._board:
             for point in state.curves[self._written :]:
                 for name in point.keys() - {"step"}:

@@ -2,6 +2,7 @@
 
 import difflib
 import posixpath
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +46,9 @@ class Table(Dataset):
                 sheet.refuse(cells[column] == "", column, "is empty. Fill it in on every row.")
         rows = pd.DataFrame({"image": cells["image"].map(lambda path: posixpath.normpath(path.replace("\\", "/")))})
         for column in set(_NAMES) & set(cells):
-            # One name may be typed with composed or separate accents.
-            rows[column] = cells[column].str.normalize("NFC")
+            # One name may be typed with composed or separate accents, and with any kind of space.
+            spellings = {name: unicodedata.normalize("NFC", " ".join(name.split())) for name in cells[column].unique()}
+            rows[column] = cells[column].map(spellings)
         for column, choices in _CHOICES.items():
             if column in cells:
                 rows[column] = cells[column].str.lower().map({"": "", **choices})

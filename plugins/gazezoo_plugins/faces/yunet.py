@@ -28,10 +28,14 @@ class YuNet(Detector):
         if named and not Path(named).is_file():
             raise GazezooError(f"GAZEZOO_YUNET names {named}, which is not a file.")
         path = named or download(_REPO, _FILE, "Get that file another way, and name it in GAZEZOO_YUNET.")
+        # OpenCV 5 warns here about a target setting that nobody gave.
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         try:
             self._network = cv2.FaceDetectorYN.create(str(path), "", (_COARSE, _COARSE), score, _SAME_FACE)
         except cv2.error as error:
             raise GazezooError(f"{path} is not YuNet's {_FILE}.") from error
+        finally:
+            cv2.utils.logging.setLogLevel(level)
 
     def detect(self, image: Image.Image) -> list[Face]:
         fine = min(max(image.size), self.side)

@@ -107,6 +107,13 @@ def test_a_finished_run_is_kept_and_a_changed_one_is_refused(table, tmp_path):
     assert weights.stat().st_mtime_ns == stamp
 
 
+@pytest.mark.parametrize("name", ["run.json", "checkpoint.pt", "curves.csv"])
+def test_someone_elses_files_are_not_overwritten(table, tmp_path, name):
+    (tmp_path / name).write_text("[]")
+    with pytest.raises(GazezooError, match=f"{name} already exists"):
+        train_on(table, tmp_path)
+
+
 def test_accumulation_gives_the_whole_batchs_step(table, tmp_path):
     settings = {"backbone.norm": "instance", "precision": "fp32", "batch_size": 9, "lr": 0.01}
     for passes in (1, 2):

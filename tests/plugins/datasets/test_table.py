@@ -55,6 +55,10 @@ def test_a_table_as_people_save_it_reads_the_same(content):
     assert read(content).equals(read(CLEAN))
 
 
+def test_a_no_break_space_does_not_make_another_person():
+    assert read("image,subject\na,Ann Lee\nb,Ann\u00a0Lee")["subject"].nunique() == 1
+
+
 @pytest.mark.parametrize("label", ["yaw_rad,pitch_rad\na,0.5235988,0", "gaze_x,gaze_y,gaze_z\na,-1,0,-1.7320508"])
 def test_radians_and_vectors(label):
     assert read("image," + label).loc[0, ["gaze_x", "gaze_y", "gaze_z"]].tolist() == pytest.approx([-0.5, 0, -0.866025])
@@ -87,7 +91,7 @@ def test_a_fault_is_named_with_its_line(content, message):
         read(content)
 
 
-@given(st.text("ab ,;\t\"'|#é", min_size=1).filter(lambda name: name == name.strip()), st.sampled_from(",;\t"))
+@given(st.text("ab ,;\"'|#é", min_size=1).filter(lambda name: name == " ".join(name.split())), st.sampled_from(",;\t"))
 def test_any_name_survives_any_delimiter(name, delimiter):
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows([["image", "subject"], ["a.png", name]])
     assert read(text.getvalue()).loc[0, "subject"] == name
