@@ -139,11 +139,15 @@ class Recipe(Document):
     weight_decay: Annotated[float, Field(ge=0)] = 0
     schedule: Literal["constant", "cosine"] = "constant"
     warmup: Share = 0
+    #: Validate and keep a moving average of the weights, which reaches back about this share of the steps so far.
+    average: Share = 0
     flip: bool = False
     jitter: Share = 0
     shift: Annotated[float, Field(ge=0, lt=0.5)] = 0
     #: Random vertical stretch and shear. It bends angles, so it suits pretraining better than labelled gaze.
     stretch: Share = 0
+    #: Paint over a random rectangle, each of whose sides is up to this share of the image's.
+    erase: Share = 0
     #: Steps between validations. Left open, each epoch ends with one.
     validate_every: PositiveInt | None = None
     #: Only checkpoints from this share of the training on can be chosen. Under a decaying schedule, an early

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gazezoo.config import Input, Recipe
 from gazezoo.data.chance import Chance
-from gazezoo.data.transforms import augment, to_float, upload, zoom
+from gazezoo.data.transforms import DRAWS, augment, equalized, to_float, upload, zoom
 from gazezoo.interfaces.sampler import Plan
 
 
@@ -45,9 +45,10 @@ def make_batch(
     frames = upload(pixels, device)
     if training and training[0].flip:
         mirrored = training[1].uniform() < 0.5
-        frames = torch.where(upload(mirrored[owners[firsts], None, None, None], device), frames.flip(-1), frames)
+        chosen = upload(np.flatnonzero(mirrored[owners[firsts]]), device)
+        frames.index_copy_(0, chosen, frames.index_select(0, chosen).flip(-1))
         labels = np.where(mirrored[:, None], labels * np.array([-1, 1, 1], np.float32), labels)
-    frames = to_float(frames, spec)
+    frames = equalized(frames, spec)
 
     shares, share_of = np.unique(plan.zoom.ravel(), return_inverse=True)
     pairs = share_of * len(rows) + frame_of
@@ -59,16 +60,20 @@ def make_batch(
         pairs, index = np.unique(pairs, return_inverse=True)
 
     def zoomed(frames: Tensor) -> Tensor:
-        images = []
+        # Zooming in uint8 is several times quicker. It rounds, so results that must match ONNX's stay in float.
+        rounded = training is not None and device.type == "cpu"
+        frames = frames.contiguous(memory_format=torch.channels_last)
+        frames, images = frames if rounded else to_float(frames), []
         for place, share in enumerate(shares.tolist()):
             wanted = pairs[pairs // len(rows) == place] % len(rows)
             every = np.array_equal(wanted, np.arange(len(rows)))
             images.append(zoom(frames if every else frames[upload(wanted, device)], share))
-        return torch.cat(images) if len(images) > 1 else images[0]
+        joined = torch.cat(images) if len(images) > 1 else images[0]
+        return to_float(joined) if rounded else joined
 
     jittered = frames
     if training:
-        jittered = augment(frames, training[0], training[1].uniform(views, 9).reshape(-1, 9)[firsts])
+        jittered = augment(frames, training[0], training[1].uniform(views, DRAWS).reshape(-1, DRAWS)[firsts])
     return Batch(
         plan.to(device),
         zoomed(jittered),

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from gazezoo.assembly import trial_batch
 from gazezoo.data.images import preprocess
-from gazezoo.data.transforms import to_float, upload, zoom
+from gazezoo.data.transforms import equalized, to_float, upload, zoom
 from gazezoo.errors import GazezooError
 from gazezoo.inference.folding import cast_weights, folded
 from gazezoo.inference.pattern import Pattern
@@ -48,7 +48,7 @@ class Engine:
         new = [(shot, share) for shot, share in dict.fromkeys(views) if share not in shot.maps]
         for start in range(0, len(new), self._at_once):
             some = new[start : start + self._at_once]
-            frames = to_float(upload(np.stack([shot.pixels for shot, _ in some]), self.device), self.input)
+            frames = to_float(equalized(upload(np.stack([shot.pixels for shot, _ in some]), self.device), self.input))
             images = torch.cat([zoom(frame, share) for frame, (_, share) in zip(frames.split(1), some, strict=True)])
             for (shot, share), feature_map in zip(some, self.task.backbone(images), strict=True):
                 shot.maps[share] = feature_map

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from gazezoo.data.transforms import to_float, zoom
+from gazezoo.data.transforms import equalized, to_float, zoom
 from gazezoo.errors import GazezooError, import_extra
 from gazezoo.files import StrPath, write_bytes
 from gazezoo.geometry import angular_error_deg, to_angles
@@ -32,7 +32,7 @@ class _Graph(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         task, pattern = self.task, self.pattern
-        frames = to_float(images.reshape(-1, *self.shape[-3:]).permute(0, 3, 1, 2), task.spec.input)
+        frames = to_float(equalized(images.reshape(-1, *self.shape[-3:]).permute(0, 3, 1, 2), task.spec.input))
         frames = frames.unflatten(0, (-1, self.frames))
         distinct = list(dict.fromkeys(pattern.views))
         views = torch.stack([zoom(frames[:, pattern.behind + offset], share) for offset, share in distinct], 1)

@@ -34,7 +34,7 @@ class State:
 
 
 def save_checkpoint(folder: Path, state: State, parts: dict[str, Any]) -> None:
-    """`parts` are the model, optimizer and loss scaler."""
+    """`parts` are the model, optimizer, loss scaler and any weight average."""
     content = io.BytesIO()
     torch.save({"format": _FORMAT, **vars(state), **{name: part.state_dict() for name, part in parts.items()}}, content)
     write_bytes(folder / CHECKPOINT, content.getvalue())

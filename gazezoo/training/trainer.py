@@ -18,6 +18,7 @@ from gazezoo.config import Recipe
 from gazezoo.console import say
 from gazezoo.errors import GazezooError, TrainingError
 from gazezoo.runtime import Runtime, seeded
+from gazezoo.training.average import Average
 from gazezoo.training.signals import Interrupted, deferred_signals
 from gazezoo.training.state import Curves, State, load_checkpoint, save_checkpoint
 
@@ -79,6 +80,9 @@ class Trainer:
         self.optimizer = torch.optim.AdamW(groups, recipe.lr, recipe.betas, fused=True)
         self.scaler = torch.GradScaler(runtime.device.type, enabled=runtime.dtype == torch.float16)
         self._saved = {"model": model, "optimizer": self.optimizer, "scaler": self.scaler}
+        self.average = Average(model, recipe.average) if recipe.average else None
+        if self.average:
+            self._saved["average"] = self.average
         self.state = load_checkpoint(folder, self._saved) if folder else State()
         self._network = DistributedDataParallel(model) if runtime.world > 1 else model
         self._epoch, self._order = 0, course.epoch(np.random.default_rng([seed, 0]))
@@ -151,6 +155,8 @@ class Trainer:
         self.scaler.update()
         self._losses.append(total)
         self.state.step += 1
+        if self.average:
+            self.average.update(self.state.step)
 
     def _agreed(self, signal: int) -> int:
         """All processes stop after the same step, whichever got the signal."""
@@ -172,7 +178,8 @@ class Trainer:
         self._losses.clear()
         self._require_finite(point["train_loss"], "loss")
         if validating:
-            point["val_loss"], point["val_score"] = self._validate()
+            with self.average.applied() if self.average else nullcontext():
+                point["val_loss"], point["val_score"] = self._validate()
         state.curves.append(point)
 
     def _validate(self) -> Validation:

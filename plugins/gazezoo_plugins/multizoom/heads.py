@@ -1,22 +1,33 @@
 """One linear layer each. The paper's single-view models have a ReLU before it, and the others do not."""
 
-from typing import ClassVar, Literal
+import math
+from typing import Annotated, ClassVar, Literal
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from gazezoo import Gaze, GazeHead, Outputs, Settings
 from gazezoo.geometry import to_angles, to_vector
 
 _DEGREES = 180 / torch.pi
+#: Where σ starts. Left open, it starts at half its range, as in the paper. The pinball loss does not move
+#: an output whose target is inside the band, so a wide start wastes a short run's first steps.
+SigmaStart = Annotated[float, Field(gt=0, lt=1)] | None
+
+
+def _start_sigma(linear: nn.Linear, share: float) -> None:
+    linear.weight.data[-1], linear.bias.data[-1] = 0, math.log(share / (1 - share))
 
 
 class Raw(GazeHead):
     """Features [..., D] to values [..., 2], yaw and pitch in radians, and one σ [..., 1] for both."""
 
-    def __init__(self, in_width: int, sigma: bool = True, relu: bool = False) -> None:
+    def __init__(self, in_width: int, sigma: bool = True, relu: bool = False, sigma_start: SigmaStart = None) -> None:
         super().__init__()
         self.relu, self.sigma, self.linear = relu, sigma, nn.Linear(in_width, 2 + sigma)
+        if sigma and sigma_start:
+            _start_sigma(self.linear, sigma_start / torch.pi)
 
     def forward(self, features: Tensor) -> Outputs:
         o = self.linear(features.relu() if self.relu else features)
@@ -46,10 +57,13 @@ class SineCosine(GazeHead):
         decoding: Literal["avg", "wavg"] = "wavg",
         relu: bool = False,
         sigma_limit: Literal["one", "pi"] = "pi",
+        sigma_start: SigmaStart = None,
     ) -> None:
         super().__init__()
         self.decoding, self.relu, self.linear = decoding, relu, nn.Linear(in_width, 4)
         self.sigma_limit = torch.pi if sigma_limit == "pi" else 1.0
+        if sigma_start:
+            _start_sigma(self.linear, sigma_start / self.sigma_limit)
 
     def forward(self, features: Tensor) -> Outputs:
         o = self.linear(features.relu() if self.relu else features)

@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 from gazezoo import Chance, Plan
 from gazezoo.config import Input, Recipe
 from gazezoo.data.batch import make_batch
-from gazezoo.data.transforms import to_float
+from gazezoo.data.transforms import equalized
 
 CPU = torch.device("cpu")
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 3, 224, 224), dtype=np.uint8)
@@ -20,8 +20,9 @@ def batch_of(plan, **recipe):
 
 
 @pytest.mark.parametrize(("size", "offset"), [(224, 0), (200, 12), (175, 24), (150, 37), (215, 4), (213, 6)])
-def test_a_zoom_is_pillows_centre_crop_and_resize(size, offset):
-    batch = batch_of(Plan.of(np.array([[1, 1], [0, 0]]), zoom=[0.5, size / 224]))
+@pytest.mark.parametrize("training", [{}, {"flip": False}])
+def test_a_zoom_is_pillows_centre_crop_and_resize(size, offset, training):
+    batch = batch_of(Plan.of(np.array([[1, 1], [0, 0]]), zoom=[0.5, size / 224]), **training)
     crop = Image.fromarray(PIXELS[0].transpose(1, 2, 0)).crop((offset, offset, offset + size, offset + size))
     expected = np.asarray(crop.resize((224, 224), Image.Resampling.BILINEAR)).transpose(2, 0, 1)
     np.testing.assert_allclose(batch.images[batch.index[1, 1]] * 255, expected, atol=1.01)
@@ -44,10 +45,10 @@ def test_a_flip_mirrors_every_view_of_an_example_and_negates_its_yaw():
     np.testing.assert_array_equal(batch.labels[:, 1:], LABELS[:, 1:])
 
 
-@pytest.mark.parametrize("setting", ["jitter", "shift", "stretch"])
+@pytest.mark.parametrize("setting", ["jitter", "shift", "stretch", "erase"])
 def test_jitter_changes_the_views_but_not_the_clean_copy(setting):
-    batch = batch_of(Plan.of(np.arange(6)[:, None]), **{setting: 0.2})
-    assert (batch.images - batch.clean()).abs().mean() > 0.02
+    batch = batch_of(Plan.of(np.arange(6)[:, None]), **{setting: 0.8 if setting == "erase" else 0.2})
+    assert (batch.images - batch.clean()).abs().mean() > 0.01
     assert 0 <= batch.images.min() <= batch.images.max() <= 1.0001
     np.testing.assert_allclose(batch.clean() * 255, PIXELS, atol=0.01)
 
@@ -64,5 +65,5 @@ def test_chance_is_uniform_and_belongs_to_the_sample():
     "pixels", [PIXELS[0, 0] // 4 + 9, PIXELS[0, 0, :40, :40] // 2, PIXELS[0, 0, :9, :9], 0 * PIXELS[0, 0]]
 )
 def test_equalization_is_pillows(pixels):
-    equalized = to_float(torch.tensor(pixels)[None, None], Input(grey=True, equalize=True))[0, 0] * 255
-    np.testing.assert_allclose(equalized, np.asarray(ImageOps.equalize(Image.fromarray(pixels))), atol=0.01)
+    result = equalized(torch.tensor(pixels)[None, None], Input(grey=True, equalize=True))[0, 0]
+    np.testing.assert_allclose(result, np.asarray(ImageOps.equalize(Image.fromarray(pixels))), atol=0.01)

@@ -8,6 +8,7 @@ import torch
 import gazezoo
 from gazezoo import GazezooError
 from gazezoo.config import Recipe
+from gazezoo.training.average import Average
 from gazezoo.training.trainer import learning_rate, step_counts
 from support import Tiny, read_rows, same_weights, train_on, write_rows
 
@@ -120,6 +121,17 @@ def test_accumulation_gives_the_whole_batchs_step(table, tmp_path):
         train_on(table, tmp_path / str(passes), accumulate=passes, **settings)
     whole, halves = (pd.read_csv(tmp_path / name / "curves.csv").drop(columns="seconds") for name in "12")
     pd.testing.assert_frame_equal(whole, halves, rtol=1e-3)
+
+
+def test_the_average_trails_the_weights_and_gives_them_back():
+    layer = torch.nn.Linear(1, 1)
+    average = Average(layer, 0.25)
+    for step in range(1, 1001):
+        layer.bias.data.fill_(step)
+        average.update(step)
+    with average.applied():
+        assert layer.bias.item() == pytest.approx(800, abs=5)
+    assert layer.bias.item() == 1000
 
 
 def test_schedule_and_step_counts():

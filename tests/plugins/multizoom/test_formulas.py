@@ -60,6 +60,11 @@ def test_output_ranges_and_the_relu_of_static_models():
     assert "sigma" not in Raw(3, sigma=False)(torch.zeros(3))
 
 
+@pytest.mark.parametrize("head", [Raw, SineCosine])
+def test_sigma_can_start_narrow(head):
+    assert head(5, sigma_start=0.05)(torch.randn(5))["sigma"].item() == pytest.approx(0.05)
+
+
 def test_pinball():
     outputs = {"values": torch.tensor([[[0.5, 0.5]]]), "sigma": torch.tensor([[[0.2]]])}
     targets = {"values": torch.tensor([[[1.5, 0.4]]])}

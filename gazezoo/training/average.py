@@ -1,0 +1,44 @@
+"""A moving average of a model's weights and norm statistics. It is steadier on new people than any one step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+# Neighbouring steps hardly differ, and a pass over all weights is not free.
+_EVERY = 4
+
+
+class Average:
+    def __init__(self, model: nn.Module, share: float) -> None:
+        self.share = share
+        self._live = {key: value for key, value in model.state_dict().items() if value.is_floating_point()}
+        self._mean = {key: value.clone() for key, value in self._live.items()}
+
+    def update(self, step: int) -> None:
+        """The window grows with `step`, so the starting weights are soon forgotten."""
+        if step % _EVERY == 0 or step * self.share < _EVERY:
+            weight = min(1.0, _EVERY / (step * self.share))
+            torch._foreach_lerp_(list(self._mean.values()), list(self._live.values()), weight)
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """The model has the averaged weights inside this block."""
+        kept = {key: value.clone() for key, value in self._live.items()}
+        _copy(self._live, self._mean)
+        try:
+            yield
+        finally:
+            _copy(self._live, kept)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return self._mean
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        _copy(self._mean, state)
+
+
+def _copy(into: dict[str, Tensor], values: dict[str, Tensor]) -> None:
+    for key, tensor in into.items():
+        tensor.copy_(values[key])
