@@ -9,4 +9,14 @@ backbones:
   - {name: hardnet68, set: {pretrained: false}}
 methods: [static, static-avg, static-wavg, msa-avg, msa]
 seeds: 1
-set: {image_size: 48, batch_size: 32, steps: 300, val_samples: 512, dataset.crop: eye, dataset.label_frame: head}
+set:
+  image_size: 48
+  batch_size: 32
+  steps: 300
+  val_samples: 512
+  jitter: 0.3
+  erase: 0
+  average: 0
+  head.sigma_start: null
+  dataset.crop: eye
+  dataset.label_frame: head

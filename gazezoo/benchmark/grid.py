@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -80,24 +81,16 @@ class Grid:
         for backbone in suite.backbones:
             self._planned.clear()
             for method, variant in product(suite.methods, variants):
-                given = (
-                    Part(name=backbone.name),
-                    method.name,
-                    recipe,
-                    suite.set,
-                    backbone.set,
-                    method.set,
-                    variant.set,
+                layers = suite.set, backbone.set, method.set, variant.set
+                settle = partial(
+                    resolve, Part(name=backbone.name), method.name, recipe, *layers, parts=source.info.parts
                 )
-                resolved, square = (
-                    resolve(*given, layer, parts=source.info.parts),
-                    Square(Place(backbone.title, method.title, variant.label)),
-                )
+                resolved, square = settle(layer), Square(Place(backbone.title, method.title, variant.label))
                 self.squares.append(square)
                 try:
                     self._fill(square, resolved)
                     if own_data and suite.published:
-                        self._compare(square, resolved, resolve(*given, parts=source.info.parts))
+                        self._compare(square, resolved, settle())
                 except UnsupportedError as error:
                     square.unsupported = str(error)
         self._planned.clear()
