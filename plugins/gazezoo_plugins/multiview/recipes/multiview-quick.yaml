@@ -1,4 +1,4 @@
-description: A minute or two of multi-view pretraining on two CPU cores, for the synthetic dataset.
+description: A minute or two of multi-view pretraining on two CPU cores. It tries the pipeline, and is too short to learn gaze.
 steps: 600
 batch_size: 16
 image_size: 32
