@@ -66,6 +66,13 @@ class Runtime:
         """How many images of this size make a good batch for inference."""
         return max(1, (2**20 if self.device.type == "cpu" else 2**24) // size**2)
 
+    def reseed(self, seed: int) -> None:
+        """`torch.manual_seed` records a stack trace for each kind of device not in use, which a small step feels."""
+        if self.device.type == "cpu":
+            torch.default_generator.manual_seed(seed)
+        else:
+            torch.manual_seed(seed)
+
     def alone(self) -> "Runtime":
         """This runtime for work that each process does in full."""
         runtime = copy.copy(self)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gazezoo.config import Input, Recipe
 from gazezoo.data.chance import Chance
-from gazezoo.data.transforms import DRAWS, augment, equalized, to_float, upload, zoom
+from gazezoo.data.transforms import DRAWS, augment, choose, equalized, to_float, upload, zoom
 from gazezoo.interfaces.sampler import Plan
 
 
@@ -45,8 +45,7 @@ def make_batch(
     frames = upload(pixels, device)
     if training and training[0].flip:
         mirrored = training[1].uniform() < 0.5
-        chosen = upload(np.flatnonzero(mirrored[owners[firsts]]), device)
-        frames.index_copy_(0, chosen, frames.index_select(0, chosen).flip(-1))
+        frames = choose(upload(mirrored[owners[firsts], None, None, None], device), frames.flip(-1), frames)
         labels = np.where(mirrored[:, None], labels * np.array([-1, 1, 1], np.float32), labels)
     frames = equalized(frames, spec)
 
@@ -68,8 +67,7 @@ def make_batch(
             wanted = pairs[pairs // len(rows) == place] % len(rows)
             every = np.array_equal(wanted, np.arange(len(rows)))
             images.append(zoom(frames if every else frames[upload(wanted, device)], share))
-        joined = torch.cat(images) if len(images) > 1 else images[0]
-        return to_float(joined) if rounded else joined
+        return _join_as_float(images) if rounded else torch.cat(images)
 
     jittered = frames
     if training:
@@ -81,3 +79,13 @@ def make_batch(
         upload(labels, device),
         clean=lambda: zoomed(frames),
     )
+
+
+def _join_as_float(groups: list[Tensor]) -> Tensor:
+    """`to_float` of the joined groups, in pieces that stay in the CPU's cache between its two passes."""
+    joined = torch.empty(sum(map(len, groups)), *groups[0].shape[1:], memory_format=torch.channels_last)
+    step = max(1, 2**17 // joined[0].numel())
+    for group, place in zip(groups, joined.split([len(group) for group in groups]), strict=True):
+        for pixels, piece in zip(group.split(step), place.split(step), strict=True):
+            piece.copy_(pixels).mul_(1 / 255)
+    return joined

@@ -33,6 +33,11 @@ def to_float(pixels: Tensor) -> Tensor:
     return pixels.float().div_(255)
 
 
+def choose(where: Tensor, these: Tensor, others: Tensor) -> Tensor:
+    """`torch.where` for uint8, several times quicker. It is exact because uint8 wraps around."""
+    return (these - others).mul_(where.byte()).add_(others)
+
+
 def zoom(images: Tensor, share: float) -> Tensor:
     """Cut the centre `share` of each side and resize it back, bilinear. Only the CPU can do it in uint8."""
     size = images.shape[-1]
@@ -77,5 +82,4 @@ def _erase(pixels: Tensor, centres: Tensor, reaches: Tensor, grey: Tensor) -> Te
     places = torch.linspace(-1, 1, pixels.shape[-1], device=pixels.device)
     down, across = ((places - centres[..., None]).abs() < reaches[..., None]).byte().unbind(1)
     inside = down[:, None, :, None] * across[:, None, None, :]
-    # uint8 wraps around, so this is exact, and several times quicker than torch.where.
-    return pixels + inside * ((255 * grey).byte()[:, None, None, None] - pixels)
+    return choose(inside, (255 * grey).byte()[:, None, None, None], pixels)

@@ -11,7 +11,7 @@ from gazezoo.interfaces.backbone import Backbone
 
 @torch.no_grad()
 def folded(backbone: Backbone, images: Tensor) -> Backbone:
-    """A copy of a float32 backbone in eval mode. If folding would change its answer on `images`, it is not folded."""
+    """A folded copy of a float32 backbone in eval mode, or itself if that would change its answer on `images`."""
     result = copy.deepcopy(backbone)
     expected, pairs = _watch(result, images)
     for convolution, name, norm in pairs:
@@ -23,7 +23,7 @@ def folded(backbone: Backbone, images: Tensor) -> Backbone:
         # timm keeps the activation inside its norm layers, as their children.
         result.set_submodule(name, nn.Sequential(*norm.children()))
     # A convolution's output may also bypass its norm, which only the answer shows.
-    return result if (result(images) - expected).abs().max() <= 1e-4 * expected.abs().max() else copy.deepcopy(backbone)
+    return result if (result(images) - expected).abs().max() <= 1e-4 * expected.abs().max() else backbone
 
 
 def _watch(backbone: Backbone, images: Tensor) -> tuple[Tensor, list[tuple[nn.Conv2d, str, nn.BatchNorm2d]]]:

@@ -138,7 +138,7 @@ class Trainer:
         if epoch != self._epoch:
             self._epoch, self._order = epoch, self.course.epoch(np.random.default_rng([self.seed, epoch]))
         rows = self._order[place * recipe.batch_size : (place + 1) * recipe.batch_size]
-        torch.manual_seed(int(np.random.SeedSequence([self.seed, step, runtime.rank]).generate_state(1)[0]))
+        runtime.reseed(int(np.random.SeedSequence([self.seed, step, runtime.rank]).generate_state(1)[0]))
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate(recipe, step, self.steps)
         self.optimizer.zero_grad()
