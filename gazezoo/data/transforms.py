@@ -30,7 +30,7 @@ def equalized(pixels: Tensor, spec: Input) -> Tensor:
 
 def to_float(pixels: Tensor) -> Tensor:
     """uint8 to [0, 1]."""
-    return pixels.float().div_(255)
+    return pixels.float().mul_(1 / 255)
 
 
 def choose(where: Tensor, these: Tensor, others: Tensor) -> Tensor:

@@ -19,7 +19,9 @@ TIMM = [
 
 
 @pytest.mark.parametrize(("kind", "name"), [*OURS, *(("backbone", f"timm/{name}") for name in TIMM)])
-def test_our_parts_keep_the_contract(kind, name):
+def test_our_parts_keep_the_contract(kind, name, request):
+    if kind == "detector":
+        request.getfixturevalue("yunet")
     check_part(kind, name, {"train": 1, "val": 1, "test": 1} if (kind, name) == ("dataset", "synthetic") else {})
 
 
