@@ -61,7 +61,8 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A small model that has learnt where synthetic heads look."""
-    settings = {"dataset.train": 12, "dataset.val": 1, "dataset.test": 1, "image_size": 24, "epochs": 8, "lr": 0.003}
+    settings = {"dataset.train": 24, "dataset.val": 1, "dataset.test": 1, "image_size": 24, "epochs": 6}
+    settings |= {"lr": 0.003, "head.sigma_start": 0.05, "head.relu": False}
     return gazezoo.train(
         backbone="whole", method="static-wavg", out=tmp_path_factory.mktemp("trained"), settings=settings
     )

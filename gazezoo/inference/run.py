@@ -48,6 +48,8 @@ def predict(
     _refuse_overwriting(read, [*drawings.values(), *([] if out is None else [Path(out)])])
     predictor, summary = model if isinstance(model, Predictor) else Predictor(model), Summary()
     predictor.check(boxes)
+    if predictor.config.data.synthetic:
+        say("This model was trained on synthetic data, so its answers for real faces mean little.")
     if predictor.smooth and all(item.kind == "image" for item in items):
         raise GazezooError("--smooth needs the timestamps of a video or a webcam.")
     if len(set(predictor.engine.pattern.offsets)) > 1 and not sequence and any(item.kind == "image" for item in items):

@@ -107,10 +107,15 @@ def test_the_drawn_arrow_points_where_a_synthetic_head_looks(trained, cli, axis,
     leaning = np.where(
         source.samples.main & (head[:, 2] < -0.3) & (abs(gaze[:, others]) < 0.2), (gaze + head)[:, axis], 0
     )
-    source.dataset.read(source.samples.images[leaning.argmin()], 200).save("head.png")
-    assert cli("predict", trained, "head.png", "--cropped", "--draw", "drawn.png")[0] == 0
-    changed = np.argwhere((np.asarray(Image.open("drawn.png")) != np.asarray(Image.open("head.png"))).any(-1))
-    assert (changed.mean(0)[::-1] - 100)[axis] < -5
+    Path("heads").mkdir()
+    for row in leaning.argsort()[:8]:
+        source.dataset.read(source.samples.images[row], 200).save(f"heads/{row}.png")
+    assert cli("predict", trained, "heads", "--cropped", "--draw", "drawn")[0] == 0
+    offsets = []
+    for head in Path("heads").iterdir():
+        changed = (np.asarray(Image.open("drawn" / Path(head.name))) != np.asarray(Image.open(head))).any(-1)
+        offsets.append(np.argwhere(changed).mean(0)[::-1][axis] - 100)
+    assert np.median(offsets) < -5
 
 
 @pytest.mark.parametrize("crop", ["head", "face", "normalized-face", "eye"])
