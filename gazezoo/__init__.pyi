@@ -40,6 +40,7 @@ from .interfaces.dataset import Dataset as Dataset
 from .interfaces.dataset import DatasetInfo as DatasetInfo
 from .interfaces.detector import Detector as Detector
 from .interfaces.detector import Face as Face
+from .interfaces.head import AngleHead as AngleHead
 from .interfaces.head import Gaze as Gaze
 from .interfaces.head import GazeHead as GazeHead
 from .interfaces.head import Head as Head

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from gazezoo.config import Settings
+from gazezoo.geometry import to_angles, to_vector
 
 #: `values` is always there, in the space of the targets. `sigma` is the half-width of an 80% band around it.
 Outputs = dict[str, Tensor]
@@ -44,3 +46,15 @@ class GazeHead(Head):
     @abstractmethod
     def decode(self, outputs: Outputs) -> Gaze:
         """The inverse of `encode`, which needs no output but `values`."""
+
+
+class AngleHead(GazeHead):
+    """A head whose `values` are yaw and pitch in radians, in that order. Any `sigma` is in radians too."""
+
+    def encode(self, gaze: Tensor) -> Tensor:
+        return torch.stack(to_angles(gaze), -1)
+
+    def decode(self, outputs: Outputs) -> Gaze:
+        yaw, pitch = outputs["values"].unbind(-1)
+        uncertainty = outputs["sigma"][..., 0] * (180 / torch.pi) if "sigma" in outputs else None
+        return Gaze(to_vector(yaw_rad=yaw, pitch_rad=pitch), uncertainty)

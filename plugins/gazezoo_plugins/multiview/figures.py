@@ -1,7 +1,5 @@
 """Pictures of what each feature holds."""
 
-from itertools import accumulate, pairwise
-
 import numpy as np
 import torch
 from PIL import Image
@@ -9,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from gazezoo import Feed, Figure, Task, sheet
-from gazezoo_plugins.multiview.factors import Widths
+from gazezoo_plugins.multiview.factors import Widths, spans
 from gazezoo_plugins.multiview.summaries import ConfidenceSummary, Summary
 
 _EXAMPLES, _ROWS, _EXTREMES, _TILE = 64, 5, 4, 96
@@ -37,7 +35,7 @@ def draw(task: Task, widths: Widths, feed: Feed) -> list[Figure]:
     if len(pairs := batch.index[batch.plan.valid[:, -1]][:_ROWS]):
         one, other = pairs[:, 0], pairs[:, -1]
         columns = {"A": _tiles(images[one]), "A rebuilt": rebuilt(codes[one])}
-        for name, (start, stop) in zip(widths, pairwise([0, *accumulate(widths.values())]), strict=True):
+        for name, (start, stop) in spans(widths).items():
             mixed = codes[one]
             mixed[:, start:stop] = codes[other, start:stop]
             columns[f"B's {name}"] = rebuilt(mixed)

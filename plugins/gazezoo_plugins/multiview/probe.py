@@ -1,6 +1,6 @@
 """The few-shot probe: a small MLP on some of a pretrained encoder's features."""
 
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -9,9 +9,8 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from gazezoo import (
+    AngleHead,
     Document,
-    Gaze,
-    GazeHead,
     GazeTask,
     GazezooError,
     ModelSpec,
@@ -24,14 +23,14 @@ from gazezoo import (
     unknown,
 )
 from gazezoo.geometry import to_angles, to_vector
-from gazezoo_plugins.multiview.factors import AXES, PAPER_WIDTHS, Widths
+from gazezoo_plugins.multiview.factors import AXES, PAPER_WIDTHS, Widths, spans
 from gazezoo_plugins.multiview.samplers import Count, Patches
 
 Target = Literal["camera", "relative", "head"]
 _PREDICTS = {"camera": "gaze", "relative": "gaze minus head angles", "head": "head rotation"}
 
 
-class MLP(GazeHead):
+class MLP(AngleHead):
     """Features [..., D] to values [..., 2], yaw and pitch in radians. It reads only the column ranges in `keep`."""
 
     def __init__(
@@ -48,13 +47,6 @@ class MLP(GazeHead):
 
     def forward(self, features: Tensor) -> Outputs:
         return {"values": self.layers(torch.cat([features[..., start:stop] for start, stop in self.keep], -1))}
-
-    def encode(self, gaze: Tensor) -> Tensor:
-        return torch.stack(to_angles(gaze), -1)
-
-    def decode(self, outputs: Outputs) -> Gaze:
-        yaw, pitch = outputs["values"].unbind(-1)
-        return Gaze(to_vector(yaw_rad=yaw, pitch_rad=pitch))
 
 
 class Probe(GazeTask):
@@ -94,7 +86,6 @@ def probe_spec(base: ModelSpec, widths: Widths, settings: Settings) -> ModelSpec
         if name in AXES:
             raise UnsupportedError(f"{base.method} has no {name} feature here. It has: {', '.join(widths)}.")
         raise GazezooError(unknown("feature", name, [*widths, "all"]))
-    spans = zip(widths, pairwise([0, *accumulate(widths.values())]), strict=True)
     eyes = ["face"] if base.sampler.settings.get("among") == ["face"] else ["left", "right"]
     among = list(request.among or (eyes if request.patches <= len(eyes) else ["left", "right", "face"]))
     views = request.model_dump(include={"cameras", "instants", "patches"})
@@ -104,7 +95,7 @@ def probe_spec(base: ModelSpec, widths: Widths, settings: Settings) -> ModelSpec
         "head": {
             "name": "mlp",
             "hidden": request.hidden,
-            "keep": [list(span) for name, span in spans if name in names],
+            "keep": [list(span) for name, span in spans(widths).items() if name in names],
         },
         "loss": {"name": "angular"},
     }

@@ -7,7 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from gazezoo import Gaze, GazeHead, Outputs, Settings
+from gazezoo import AngleHead, Gaze, GazeHead, Outputs, Settings
 from gazezoo.geometry import to_angles, to_vector
 
 _DEGREES = 180 / torch.pi
@@ -20,7 +20,7 @@ def _start_sigma(linear: nn.Linear, share: float) -> None:
     linear.weight.data[-1], linear.bias.data[-1] = 0, math.log(share / (1 - share))
 
 
-class Raw(GazeHead):
+class Raw(AngleHead):
     """Features [..., D] to values [..., 2], yaw and pitch in radians, and one σ [..., 1] for both."""
 
     def __init__(self, in_width: int, sigma: bool = True, relu: bool = False, sigma_start: SigmaStart = None) -> None:
@@ -33,14 +33,6 @@ class Raw(GazeHead):
         o = self.linear(features.relu() if self.relu else features)
         values = torch.stack([torch.pi * o[..., 0].tanh(), torch.pi / 2 * o[..., 1].tanh()], -1)
         return {"values": values, "sigma": torch.pi * o[..., 2:].sigmoid()} if self.sigma else {"values": values}
-
-    def encode(self, gaze: Tensor) -> Tensor:
-        return torch.stack(to_angles(gaze), -1)
-
-    def decode(self, outputs: Outputs) -> Gaze:
-        yaw, pitch = outputs["values"].unbind(-1)
-        uncertainty = outputs["sigma"][..., 0] * _DEGREES if "sigma" in outputs else None
-        return Gaze(to_vector(yaw_rad=yaw, pitch_rad=pitch), uncertainty)
 
 
 class SineCosine(GazeHead):
