@@ -1,4 +1,4 @@
-from gazezoo.cli.main import main
+from gazezoo.cli.main import run
 
 if __name__ == "__main__":
-    main()
+    run()

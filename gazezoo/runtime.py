@@ -1,12 +1,10 @@
 """Where and how a model runs: device, precision and the processes that share the work."""
 
 import copy
-import ctypes
 import os
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
 import torch
@@ -17,6 +15,7 @@ from torch import nn
 from gazezoo.config import Document
 from gazezoo.errors import GazezooError, TrainingError
 from gazezoo.interfaces.backbone import Backbone
+from gazezoo.memory import keep_freed_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,7 +44,7 @@ class Runtime:
             torch.backends.cudnn.deterministic = True
             if self.precision == "fp32":
                 torch.backends.cudnn.allow_tf32 = False
-        _keep_freed_memory()
+        keep_freed_memory()
         if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not dist.is_initialized():
             dist.init_process_group("cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo")
         self.rank, self.world = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
@@ -63,8 +62,9 @@ class Runtime:
         return model
 
     def views_at_once(self, size: int) -> int:
-        """How many images of this size make a good batch for inference."""
-        return max(1, (2**20 if self.device.type == "cpu" else 2**24) // size**2)
+        """How many images of this size make a good batch for inference: a power of two, so that few are left over."""
+        pixels = 2**19 if self.device.type == "cpu" else 2**24
+        return 1 << max(0, (pixels // size**2).bit_length() - 1)
 
     def reseed(self, seed: int) -> None:
         """`torch.manual_seed` records a stack trace for each kind of device not in use, which a small step feels."""
@@ -120,16 +120,6 @@ def _best_precision(device: torch.device) -> str:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return "bf16" if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each large tensor to the system, and faulting its pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(mmap_max, 0)
-        mallopt(trim_threshold, 2**31 - 1)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Runs a gaze model over a feed, and tabulates each example's prediction beside its label."""
 
 import hashlib
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -28,14 +29,16 @@ class Features:
         ignored = {"method", "head", "loss"} | ({"task"} if type(task).features is Task.features else set())
         key = digest(task.spec.model_dump(exclude=ignored), hashlib.sha256(rows.tobytes()).hexdigest())
         if key not in self._known:
-            progress = Progress(len(rows) / feed.runtime.world, "scoring")
-
-            def compute(some: np.ndarray) -> Tensor:
-                batch = feed.batch(some)
-                progress.advance(len(some))
-                return task.features(task.maps(batch), batch.plan).cpu()
-
-            self._known[key] = torch.cat(feed.runtime.share_out(compute, feed.chunks(rows)))
+            runtime, found = feed.runtime, None
+            progress = Progress(len(rows) / runtime.world, "scoring")
+            for places in feed.chunks(np.arange(len(rows)))[runtime.rank :: runtime.world]:
+                batch = feed.batch(rows[places])
+                features = task.features(task.maps(batch), batch.plan).cpu()
+                # One tensor for all. Small ones, kept among the activations, would make the heap grow without end.
+                found = features.new_zeros(len(rows), *features.shape[1:]) if found is None else found
+                found[places] = features
+                progress.advance(len(places))
+            self._known[key] = reduce(torch.add, (share for share in runtime.gather(found) if share is not None))
         return self._known[key].to(feed.runtime.device)
 
 

@@ -1,40 +1,29 @@
-"""Times gazezoo beside the baseline, and prints a Markdown table. Run it on a quiet machine.
+"""Times gazezoo beside the baseline, and prints a Markdown table. Run it on a quiet Linux machine."""
 
-    python benchmarks/speed/run.py [--gpu] [WORD ...]     only the rows whose names hold one of the words
-
-Each measurement has a process of its own, so that neither side inherits the other's memory or settings.
-"""
-
+import argparse
 import os
-import statistics
-import subprocess
+import shutil
 import sys
 import tempfile
-import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
+from processes import Measured, measure
+
 HERE = Path(__file__).resolve().parent
-GPU = "--gpu" in sys.argv
-BATCH, WARM, STEPS = (64, 10, 60) if GPU else (16, 2, 4)
 
 
-class Measured(NamedTuple):
-    seconds: float
-    peak_gb: float
-    output: str
+class Pair(NamedTuple):
+    """One round's rates and peak memory."""
 
-
-def measure(*command: object) -> Measured:
-    start = time.perf_counter()
-    with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    return Measured(time.perf_counter() - start, usage.ru_maxrss / 1e6, output)
+    baseline: float
+    ours: float
+    baseline_gb: float
+    ours_gb: float
 
 
 @cache
@@ -43,78 +32,87 @@ def call(side: str, function: str, *arguments: object) -> Measured:
 
 
 def gazezoo(*arguments: object) -> Measured:
+    shutil.rmtree("run", ignore_errors=True)
     return measure(Path(sys.executable).with_name("gazezoo"), *arguments)
 
 
-def row(baseline: float, ours: float, unit: str, *runs: Measured) -> str:
-    memory = " / ".join(f"{run.peak_gb:.1f}" for run in runs)
-    return f"{baseline:.3g} | {ours:.4g} | {unit} | {ours / baseline:.2f}× | {memory}"
-
-
-def api(function: str, *arguments: object, unit: str = "samples/s", ours: tuple[object, ...] | None = None) -> str:
+def api(function: str, *arguments: object, ours: tuple[object, ...] | None = None) -> Pair:
     runs = call("baseline", function, *arguments), call("ours", function, *(ours or arguments))
-    return row(float(runs[0].output), float(runs[1].output), unit, *runs)
+    return Pair(*(float(run.output) for run in runs), *(run.peak_gb for run in runs))
 
 
-def cli(count: int, baseline: tuple[object, ...], *command: object) -> str:
+def cli(count: int, baseline: tuple[object, ...], *command: object) -> Pair:
     """Whole processes, from start-up to exit."""
     runs = call("baseline", *baseline), gazezoo(*command)
-    return row(count / runs[0].seconds, count / runs[1].seconds, "samples/s", *runs)
+    return Pair(*(count / run.seconds for run in runs), *(run.peak_gb for run in runs))
 
 
-def start_up(*arguments: str) -> str:
-    return f"- | {statistics.median(gazezoo(*arguments).seconds for _ in range(11)):.3f} | s | - | -"
-
-
-def rows() -> Iterator[tuple[str, Callable[[], str]]]:
+def rows(batch: int, warm: int, steps: int) -> Iterator[tuple[str, Callable[[], Pair]]]:
     for backbone in ("resnet18", "hardnet68", "squeezenet", "shufflenet", "mobilenet"):
-        work = ("heads.csv", backbone, "msa", 224, BATCH, WARM, STEPS)
+        work = ("heads.csv", backbone, "msa", 224, batch, warm, steps)
         yield f"MSA training, {backbone}", partial(api, "train", *work)
-        if backbone in ("resnet18", "hardnet68"):
-            yield f"MSA training, {backbone}, fp32", partial(api, "train", *work, ours=(*work, "fp32"))
-    yield "MSA training, resnet18, 64 px", partial(api, "train", "heads.csv", "resnet18", "msa", 64, BATCH, 5, 20)
-    yield (
-        "Basis pretraining, 128 px",
-        partial(api, "train", "eyes.csv", "resnet18", "basis-confidence", 128, BATCH, WARM, STEPS),
-    )
-    for batch in (16, 64):
-        yield f"Loading on one core, batch {batch}", partial(api, "load", "heads.csv", batch, 512 // batch)
+        yield f"MSA training, {backbone}, fp32", partial(api, "train", *work, ours=(*work, "fp32"))
+    msa = partial(api, "train", "heads.csv")
+    yield f"MSA training, resnet18, batch {3 * batch}", partial(msa, "resnet18", "msa", 224, 3 * batch, 2, steps // 3)
+    yield "MSA training, resnet18, 64 px", partial(msa, "resnet18", "msa", 64, batch, 10, 30)
+    yield "MSA training, timm/regnety_008, 128 px", partial(msa, "timm/regnety_008", "msa", 128, batch, warm, steps)
+    basis = partial(api, "train", "eyes.csv", "resnet18", "basis-confidence")
+    yield "Basis pretraining, 128 px", partial(basis, 128, batch, warm, steps)
+    yield "Basis pretraining, 32 px", partial(basis, 32, batch, 10, 30)
+    for size in (16, 64):
+        yield f"Loading on one core, batch {size}", partial(api, "load", "heads.csv", size, 512 // size)
     for shots in (100, 500):
-        yield f"32 probes, {shots} shots", partial(api, "probes", 3, shots, unit="probes/s", ours=(32, shots))
+        yield f"32 probes, {shots} shots", partial(api, "probes", 3, shots, ours=(32, shots))
     yield "Predicting one crop, msa", partial(api, "predict", "msa", "crop.jpg", 40, 3)
     for method in ("msa-seq", "gaze360-lstm"):
         for frames in (16, 120):
-            yield (
-                f"Video, {method}, {frames} frames",
-                partial(api, "predict", method, f"{frames}.mp4", min(frames - 2, 30), 2),
-            )
-    work = ("train", "heads.csv", "resnet18", "msa", 224, BATCH, WARM, STEPS)
+            work = (method, f"{frames}.mp4", min(frames - 2, 30), 2)
+            yield f"Video, {method}, {frames} frames", partial(api, "predict", *work)
+    work = ("train", "heads.csv", "resnet18", "msa", 224, batch, warm, steps)
     train = "train --backbone resnet18 --method msa --dataset table --data heads.csv --no-pretrained --out run"
-    budget = ("--batch-size", BATCH, "--set", f"steps={WARM + STEPS}", "--set", "val_samples=1")
+    budget = ("--batch-size", batch, "--set", f"steps={warm + steps}", "--set", "val_samples=1")
     yield (
-        f"Command line: train, {WARM + STEPS} steps",
-        partial(cli, BATCH * (WARM + STEPS), work, *train.split(), *budget),
+        f"Command line: train, {warm + steps} steps",
+        partial(cli, batch * (warm + steps), work, *train.split(), *budget),
     )
     for model, source, count in (("msa", "crop.jpg", 1), ("msa-seq", "120.mp4", 120), ("gaze360-lstm", "120.mp4", 120)):
-        command = ("predict", model, source, "--cropped")
         yield (
-            f"Command line: predict, {model}, {count} frames",
-            partial(cli, count, ("predict", model, source, count, 0), *command),
+            f"Command line: predict, {model}, {f'{count} frames' if count > 1 else 'one crop'}",
+            partial(cli, count, ("predict", model, source, count, 0), "predict", model, source, "--cropped"),
         )
-    for word in ("--help", "list"):
-        yield f"Command line: {word}", partial(start_up, word)
+
+
+def line(name: str, pairs: list[Pair]) -> str:
+    ratios, middle = [pair.ours / pair.baseline for pair in pairs], Pair(*map(median, zip(*pairs, strict=True)))
+    return (
+        f"| {name} | {middle.baseline:.3g} | {middle.ours:.4g} | **{median(ratios):.2f}×** | "
+        f"{min(ratios):.2f} to {max(ratios):.2f} | {middle.baseline_gb:.2f} / {middle.ours_gb:.2f} |"
+    )
 
 
 def main() -> None:
-    words = [word for word in sys.argv[1:] if word != "--gpu"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the rows whose names hold one of these")
+    parser.add_argument("--gpu", action="store_true")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    found: dict[str, list[Pair]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        os.environ |= {"PYTHONPATH": str(HERE), "GAZEZOO_CACHE": folder} | ({} if GPU else {"CUDA_VISIBLE_DEVICES": ""})
+        os.environ |= {"PYTHONPATH": str(HERE), "GAZEZOO_CACHE": folder}
+        os.environ |= {} if options.gpu else {"CUDA_VISIBLE_DEVICES": ""}
         measure(sys.executable, HERE / "inputs.py")
-        print("| Work | Baseline | gazezoo | Unit | Ratio | Peak GB, baseline / gazezoo |\n|---|---|---|---|---|---|")
-        for name, cells in rows():
-            if not words or any(word in name for word in words):
-                print(f"| {name} | {cells()} |", flush=True)
+        for _ in range(options.rounds):
+            call.cache_clear()
+            for name, run in rows(64, 10, 60) if options.gpu else rows(16, 3, 6):
+                if not options.words or any(word in name for word in options.words):
+                    found[name].append(run())
+                    print(line(name, found[name][-1:]), file=sys.stderr, flush=True)
+    print("| Work | Baseline | gazezoo | Ratio | Range | Peak GB, baseline / gazezoo |\n|---|---|---|---|---|---|")
+    print(*(line(name, pairs) for name, pairs in found.items()), "", sep="\n")
+    for word in ("--help", "list"):
+        command = (Path(sys.executable).with_name("gazezoo"), word)
+        print(f"- `gazezoo {word}` takes {median(measure(*command).seconds for _ in range(11)):.2f} s.")
 
 
 if __name__ == "__main__":

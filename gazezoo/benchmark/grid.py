@@ -79,8 +79,10 @@ class Grid:
         recipe = (own_data and suite.recipe) or source.info.recipe
         variants = suite.variants or [Variant(label="")]
         for backbone in suite.backbones:
-            self._planned.clear()
             for method, variant in product(suite.methods, variants):
+                if variant is variants[0]:
+                    # Each entry holds a whole model, and only one method's variants share any.
+                    self._planned.clear()
                 layers = suite.set, backbone.set, method.set, variant.set
                 settle = partial(
                     resolve, Part(name=backbone.name), method.name, recipe, *layers, parts=source.info.parts

@@ -1,5 +1,6 @@
 """The `gazezoo` command, and what each kind of ending looks like."""
 
+import gc
 import signal
 import sys
 from importlib import metadata
@@ -49,3 +50,13 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1 if isinstance(error, TrainingError) else 2)
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def run() -> None:
+    """`main` as a whole process."""
+    # Importing torch makes about a million objects. Searching them for cycles, then and at exit, takes a second.
+    gc.set_threshold(200_000, 2, 2)
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -1,6 +1,5 @@
 """Runs a gaze model on crops, with one backbone pass for each crop and zoom, however many windows hold it."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +12,7 @@ from gazezoo.assembly import trial_batch
 from gazezoo.data.images import preprocess
 from gazezoo.data.transforms import equalized, to_float, upload, zoom
 from gazezoo.errors import GazezooError
-from gazezoo.inference.folding import cast_weights, folded
+from gazezoo.inference.folding import cast_weights, fold
 from gazezoo.inference.pattern import Pattern
 from gazezoo.interfaces.task import GazeTask
 from gazezoo.runtime import Runtime
@@ -28,9 +27,11 @@ class Shot:
 
 
 class Engine:
+    """It takes `task` over, and changes its weights."""
+
     def __init__(self, task: GazeTask, runtime: Runtime) -> None:
-        task = Runtime(runtime.spec.replace(precision="fp32")).place(copy.deepcopy(task)).eval()
-        task.backbone = folded(task.backbone, trial_batch(task).images[:1])
+        task = Runtime(runtime.spec.replace(precision="fp32")).place(task).eval()
+        fold(task.backbone, trial_batch(task).images[:1])
         self.task, self.device, self.input = runtime.place(task), runtime.device, task.spec.input
         cast_weights(task.backbone)
         pattern = Pattern.of(task.sampler)

@@ -1,5 +1,6 @@
 """`Predictor`: gaze in pictures and videos, from a model and a face detector."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from gazezoo.inference.frames import WEBCAM, ColourOrder, Frame, Picture, to_fra
 from gazezoo.inference.tracking import Smoother, Tracker
 from gazezoo.interfaces.detector import Box, Detector
 from gazezoo.loading import gaze_task, load_model
+from gazezoo.memory import borrowing
 from gazezoo.model_folder import Model
 from gazezoo.parts import create
 from gazezoo.runtime import Runtime
@@ -79,7 +81,8 @@ class Predictor:
     ) -> None:
         layer = flatten({"device": device, "precision": precision, "settings": settings})
         runtime, self._detector = Runtime(take_runtime(layer)), Part(name=detector).given(take(layer, "detector"))
-        loaded = load_model(model).described(*take_description(layer))
+        with borrowing():
+            loaded = load_model(model).described(*take_description(layer))
         refuse_rest(layer, "predict")
         self.config, self.cropped, self.smooth, task = loaded.config, cropped, smooth, gaze_task(loaded)
         if task.predicts != "gaze":
@@ -98,7 +101,8 @@ class Predictor:
         if not smooth >= 0:
             raise GazezooError("--smooth is a time in seconds, and cannot be negative.")
         self.intrinsics = None if intrinsics is None else Intrinsics(*intrinsics)
-        self.engine = Engine(task, runtime)
+        with borrowing():
+            self.engine = Engine(copy.deepcopy(task) if isinstance(model, Model) else task, runtime)
 
     @cached_property
     def detector(self) -> Detector:

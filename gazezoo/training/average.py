@@ -25,20 +25,22 @@ class Average:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """The model has the averaged weights inside this block."""
-        kept = {key: value.clone() for key, value in self._live.items()}
-        _copy(self._live, self._mean)
+        self._swap()
         try:
             yield
         finally:
-            _copy(self._live, kept)
+            self._swap()
+
+    def _swap(self) -> None:
+        # Tied weights stand under several keys, and must change places only once.
+        for key in {live.data_ptr(): key for key, live in self._live.items()}.values():
+            kept = self._live[key].clone()
+            self._live[key].copy_(self._mean[key])
+            self._mean[key].copy_(kept)
 
     def state_dict(self) -> dict[str, Tensor]:
         return self._mean
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        _copy(self._mean, state)
-
-
-def _copy(into: dict[str, Tensor], values: dict[str, Tensor]) -> None:
-    for key, tensor in into.items():
-        tensor.copy_(values[key])
+        for key, mean in self._mean.items():
+            mean.copy_(state[key])

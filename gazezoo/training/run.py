@@ -45,7 +45,7 @@ def train(
     resolved = resolve(Part(name=backbone), method, source.info.recipe, layer, parts=source.info.parts)
     if resolved.probe or resolved.evaluation:
         raise GazezooError("probe.* and eval.* settings are for bench; train does not score on test data.")
-    training, _ = plan_training(resolved, source, runtime.spec.precision)
+    training = plan_training(resolved, source, runtime.spec.precision)[0]
     training = Training.parse({**dict(training), "seed": seed, "fold": fold}, "Settings")
     folder = Path(out)
     with memory_errors(), locked(folder, runtime):

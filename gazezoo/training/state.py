@@ -1,6 +1,5 @@
 """What a training has reached, and its files: a checkpoint to resume from, and curves."""
 
-import io
 import shutil
 import zipfile
 from dataclasses import dataclass, field, fields
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from gazezoo.errors import TrainingError, import_extra
-from gazezoo.files import write_bytes, write_text
+from gazezoo.files import atomic, write_text
 
 CHECKPOINT, CURVES, TENSORBOARD = "checkpoint.pt", "curves.csv", "tensorboard"
 _FORMAT = 1
@@ -35,9 +34,13 @@ class State:
 
 def save_checkpoint(folder: Path, state: State, parts: dict[str, Any]) -> None:
     """`parts` are the model, optimizer, loss scaler and any weight average."""
-    content = io.BytesIO()
-    torch.save({"format": _FORMAT, **vars(state), **{name: part.state_dict() for name, part in parts.items()}}, content)
-    write_bytes(folder / CHECKPOINT, content.getvalue())
+    content = {"format": _FORMAT, **vars(state), **{name: part.state_dict() for name, part in parts.items()}}
+    with atomic(folder / CHECKPOINT) as scratch, scratch.open("wb") as file:
+        try:
+            torch.save(content, file)
+        except RuntimeError as error:
+            # torch hides a failed write behind its complaint about the unfinished archive.
+            raise error.__context__ or error from None
 
 
 def load_checkpoint(folder: Path, parts: dict[str, Any]) -> State:

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ from torch.nn.parallel import DistributedDataParallel
 from gazezoo.config import Recipe
 from gazezoo.console import say
 from gazezoo.errors import GazezooError, TrainingError
+from gazezoo.kernels import quick_kernels
+from gazezoo.memory import BoundedHeap
 from gazezoo.runtime import Runtime, seeded
 from gazezoo.training.average import Average
 from gazezoo.training.signals import Interrupted, deferred_signals
@@ -24,6 +26,8 @@ from gazezoo.training.state import Curves, State, load_checkpoint, save_checkpoi
 
 # Reading the loss makes the host wait for the device, so it is read only this often.
 _LOG_EVERY = 20
+# The heap may keep this share of float32's activations, so that the peak stays under that of plain float32 training.
+_HEAP_SHARE = 0.8
 
 
 class Validation(NamedTuple):
@@ -88,6 +92,8 @@ class Trainer:
         self._epoch, self._order = 0, course.epoch(np.random.default_rng([seed, 0]))
         self.per_epoch, self.steps = step_counts(recipe, len(self._order), runtime.world)
         self._losses: list[Tensor] = []
+        # Besides activations, it holds each weight's gradient, two moments and a passing copy.
+        self._heap = BoundedHeap(_HEAP_SHARE * 4 / runtime.dtype.itemsize, 4 * sum(p.nbytes for p in trained))
 
     def fit(self) -> State:
         """Train to the end, and leave the model in eval mode with its best weights."""
@@ -98,9 +104,9 @@ class Trainer:
         curves = Curves(writes, self.runtime.spec.tensorboard) if writes else None
         saved = started = time.monotonic()
         started -= state.seconds
-        self.model.train()
+        self.model.train().zero_grad()
         try:
-            with seeded(self.seed), deferred_signals() as signals:
+            with seeded(self.seed), deferred_signals() as signals, self._fast_path():
                 while state.step < self.steps and state.stale < (self.recipe.patience or math.inf):
                     self._step()
                     validating = state.step % (self.recipe.validate_every or self.per_epoch) == 0
@@ -129,8 +135,15 @@ class Trainer:
         self.course.skip(1 - state.step / self.steps)
         self.model.load_state_dict(state.best_weights)
         self.model.eval()
-        self.optimizer.zero_grad()
         return state
+
+    @contextmanager
+    def _fast_path(self) -> Iterator[None]:
+        if self.runtime.device.type != "cpu":
+            yield
+            return
+        with self._heap, quick_kernels(self.model):
+            yield
 
     def _step(self) -> None:
         step, runtime, recipe = self.state.step, self.runtime, self.recipe
@@ -141,18 +154,19 @@ class Trainer:
         runtime.reseed(int(np.random.SeedSequence([self.seed, step, runtime.rank]).generate_state(1)[0]))
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate(recipe, step, self.steps)
-        self.optimizer.zero_grad()
         passes = np.array_split(np.array_split(rows, runtime.world)[runtime.rank], recipe.accumulate)
         total = torch.zeros((), device=runtime.device)
         for some in passes:
             waits = isinstance(self._network, DistributedDataParallel) and some is not passes[-1]
             with self._network.no_sync() if waits else nullcontext():  # type: ignore[operator]
-                # DDP averages over processes, so each example then weighs 1 / len(rows).
-                loss = self._network(self.course.batch(some, epoch)).loss * (len(some) * runtime.world / len(rows))
+                with self._heap.forward_pass():
+                    # DDP averages over processes, so each example then weighs 1 / len(rows).
+                    loss = self._network(self.course.batch(some, epoch)).loss * (len(some) * runtime.world / len(rows))
                 self.scaler.scale(loss).backward()
             total += loss.detach()
         self.scaler.step(self.optimizer)
         self.scaler.update()
+        self.optimizer.zero_grad()
         self._losses.append(total)
         self.state.step += 1
         if self.average:
@@ -194,6 +208,7 @@ class Trainer:
         self._require_finite(result.score, "validation measure")
         if result.score < state.best_score and state.step >= self.recipe.choose_from * self.steps:
             state.best_step, state.best_score = state.step, result.score
+            state.best_weights.clear()
             state.best_weights = {key: value.to("cpu", copy=True) for key, value in self.model.state_dict().items()}
         state.stale = 0 if result.loss < state.best_loss else state.stale + 1
         state.best_loss = min(state.best_loss, result.loss)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
@@ -40,11 +41,14 @@ class Multiview(Task):
 
     def maps(self, batch: Batch) -> Tensor:
         """A missing view enters the encoder as noise, whatever pixels it came with."""
-        if (batch.plan.rows >= 0).all():
+        places = torch.from_numpy(np.flatnonzero(batch.plan.rows < 0))
+        if not len(places):
             return super().maps(batch)
-        valid = batch.images.new_zeros(len(batch.images), dtype=torch.bool).index_put((batch.index,), batch.plan.valid)
-        noise = 0.5 + 0.25 * torch.randn_like(batch.images) if self.training else 0.5
-        return super().maps(replace(batch, images=torch.where(valid[:, None, None, None], batch.images, noise)))
+        missing = batch.index.take(places.to(batch.index.device, non_blocking=True))
+        noise = torch.full_like(batch.images[missing], 0.5)
+        if self.training:
+            noise.normal_(0.5, 0.25)
+        return super().maps(replace(batch, images=batch.images.index_put((missing,), noise)))
 
     def forward(self, batch: Batch) -> Step:
         plan = batch.plan
@@ -55,7 +59,9 @@ class Multiview(Task):
                 f"Reconstruction needs a head that gives images, which {self.spec.head.name!r} does not."
             )
         # The targets are free of jitter, so that the features have no reason to describe it.
-        images = functional.adaptive_avg_pool2d(batch.clean(), outputs["values"].shape[-2:])
+        images, size = batch.clean(), outputs["values"].shape[-2:]
+        if images.shape[-2:] != size:
+            images = functional.adaptive_avg_pool2d(images, size)
         targets = images[batch.index.gather(1, plan.target)]
         terms = zip(*(part.split(plan.terms, 1) for part in (outputs["values"], targets, plan.counted)), strict=True)
         loss = torch.stack([self.loss({"values": o}, {"values": t}, counted) for o, t, counted in terms]).sum()

@@ -11,7 +11,7 @@ from skimage.data import astronaut
 
 from gazezoo import GazezooError, Predictor
 from gazezoo.data.feed import Feed
-from gazezoo.inference.folding import folded
+from gazezoo.inference.folding import fold
 from gazezoo.inference.frames import Frame, video_frames
 from gazezoo.inference.tracking import Smoother, Tracker
 from gazezoo.runtime import Runtime, RuntimeSpec
@@ -92,12 +92,22 @@ def test_folding_keeps_the_answer_and_is_undone_where_it_would_not():
             raw = self.trunk[0](images)
             return self.trunk[1](raw) + raw
 
-    images = torch.rand(2, 3, 32, 32)
-    for backbone, norms_left in ((model_of("msa", "timm/mobilenetv2_050").backbone, False), (Bypass(), True)):
+    images, computed = torch.rand(2, 3, 32, 32), Tiny()
+    torch.nn.utils.parametrizations.weight_norm(computed.trunk[0])
+    plain = model_of("msa", "timm/mobilenetv2_050").backbone
+    for backbone, norms_left in ((plain, False), (Bypass(), True), (computed, True)):
         backbone.train()(images)
-        result = folded(backbone.eval(), images)
-        torch.testing.assert_close(result(images), backbone(images), atol=1e-4, rtol=1e-3)
-        assert any(isinstance(module, torch.nn.BatchNorm2d) for module in result.modules()) == norms_left
+        expected = backbone.eval()(images)
+        fold(backbone, images)
+        torch.testing.assert_close(backbone(images), expected, atol=1e-4, rtol=1e-3)
+        assert any(isinstance(module, torch.nn.BatchNorm2d) for module in backbone.modules()) == norms_left
+
+
+def test_a_predictor_leaves_the_callers_model_as_it_was():
+    model = untrained()
+    before = {key: value.clone() for key, value in model.task.state_dict().items()}
+    Predictor(model, cropped=True, precision="bf16")
+    torch.testing.assert_close(model.task.state_dict(), before, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(("axis", "others"), [(0, 1), (1, 0)], ids=["left", "up"])

@@ -130,3 +130,15 @@ def test_running_out_of_memory_and_then_a_damaged_checkpoint_are_explained(table
     with pytest.raises(gazezoo.TrainingError, match="damaged or cut short"):
         train_on(table, "run", **SETTINGS)
     assert path.read_bytes() == damaged
+
+
+def test_a_disk_that_fills_in_the_middle_of_a_checkpoint_is_named(table, at_step_4):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    at_step_4(lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1])))
+    try:
+        with pytest.raises(gazezoo.GazezooError, match=r"checkpoint.pt: File too large"):
+            train_on(table, "run", **SETTINGS)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert torch.load("run/checkpoint.pt")["step"] == 3

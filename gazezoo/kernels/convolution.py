@@ -1,0 +1,73 @@
+"""The shapes of convolution that oneDNN trains slowly: small maps, and strided depthwise kernels."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+Pair = Sequence[int]
+
+# With more output pixels or fewer output channels, gathering the patches costs more than a matrix product saves.
+_SMALL, _WIDE = 49, 256
+
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Pair = (1, 1),
+    padding: Pair = (0, 0),
+    dilation: Pair = (1, 1),
+    groups: int = 1,
+) -> Tensor:
+    pairs = all(isinstance(value, tuple) and len(value) == 2 for value in (stride, padding))
+    if pairs and any(padding) and dilation == (1, 1) and input.ndim == 4:
+        if groups == 1 and input.shape[2:] == (1, 1) and weight.shape[2:] == tuple(2 * pad + 1 for pad in padding):
+            # All but the kernel's centre meets only padding.
+            taps = weight.permute(0, 2, 3, 1).flatten(1, 2)
+            return functional.linear(input.flatten(1), taps[:, taps.shape[1] // 2], bias)[..., None, None]
+        small = groups == 1 and math.prod(_sides(input, weight, stride, padding)) <= _SMALL and len(weight) >= _WIDE
+        strided_depthwise = groups == len(weight) == input.shape[1] > 1 and stride != (1, 1)
+        if input.dtype == torch.bfloat16 and bias is None and (small or strided_depthwise):
+            return _Convolution.apply(input, weight.to(input.dtype), stride, padding, groups)
+    return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
+
+
+def _sides(maps: Tensor, weight: Tensor, stride: Pair, padding: Pair) -> list[int]:
+    """The height and width of the result."""
+    axes = zip(maps.shape[2:], weight.shape[2:], stride, padding, strict=True)
+    return [(side + 2 * pad - taps) // step + 1 for side, taps, step, pad in axes]
+
+
+class _Convolution(torch.autograd.Function):
+    """A dense convolution's weight gradient is one matrix product. A depthwise one's input gradient is taken
+    at stride 1, with the incoming gradient spread out between zeros."""
+
+    @staticmethod
+    def forward(ctx: Any, maps: Tensor, weight: Tensor, stride: Pair, padding: Pair, groups: int) -> Tensor:
+        ctx.save_for_backward(maps, weight)
+        ctx.settings = stride, padding, groups
+        return functional.conv2d(maps, weight, None, stride, padding, groups=groups)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (maps, weight), (stride, padding, groups) = ctx.saved_tensors, ctx.settings
+
+        def by_torch(grad: Tensor, stride: Pair, wanted: int) -> Tensor:
+            mask = [place == wanted for place in range(3)]
+            return torch.ops.aten.convolution_backward(
+                grad, maps, weight, None, stride, padding, (1, 1), False, (0, 0), groups, mask
+            )[wanted]
+
+        if groups == 1:
+            padded = functional.pad(maps.permute(0, 2, 3, 1), (0, 0, padding[1], padding[1], padding[0], padding[0]))
+            patches = padded.unfold(1, weight.shape[2], stride[0]).unfold(2, weight.shape[3], stride[1]).movedim(3, -1)
+            taps = grad.permute(0, 2, 3, 1).flatten(0, 2).T @ patches.flatten(3).flatten(0, 2)
+            weight_grad = taps.unflatten(1, patches.shape[3:]).permute(0, 3, 1, 2)
+            return by_torch(grad, stride, 0), weight_grad, None, None, None
+        spread = grad.new_zeros(len(grad), *_sides(maps, weight, (1, 1), padding), groups).permute(0, 3, 1, 2)
+        spread[:, :, :: stride[0], :: stride[1]] = grad
+        return by_torch(spread, (1, 1), 0), by_torch(grad, stride, 1), None, None, None
