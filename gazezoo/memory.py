@@ -1,29 +1,31 @@
 """Tells glibc which freed memory to keep. Left alone, it returns each large tensor and faults its pages in again."""
 
 import ctypes
-import mmap
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
-_SPARE = 2**25
+# Left alone, glibc never grows the heap for a block of `_LARGE` bytes.
+_SMALL, _LARGE = 2**20, 2**25
 
 
-def keep_freed_memory(*, grow: bool = True) -> None:
-    """Unless the heap may `grow`, a large tensor that finds no room in it is only borrowed from the system."""
+def keep_freed_memory(borrow_from: int = 0) -> None:
+    """A block of at least `borrow_from` bytes that finds no room in the heap is only borrowed from the system."""
     if _GLIBC:
         _GLIBC.mallopt(_TRIM_THRESHOLD, -1)
-        _GLIBC.mallopt(_MMAP_THRESHOLD, 2**20)
-        _GLIBC.mallopt(_MMAP_MAX, 0 if grow else 2**16)
+        _GLIBC.mallopt(_MMAP_THRESHOLD, borrow_from)
+        _GLIBC.mallopt(_MMAP_MAX, 2**16 if borrow_from else 0)
 
 
-def release_freed_memory() -> None:
+def _release() -> None:
     if _GLIBC:
         _GLIBC.malloc_trim(0)
 
@@ -31,12 +33,12 @@ def release_freed_memory() -> None:
 @contextmanager
 def borrowing() -> Iterator[None]:
     """For work that is done once, such as converting weights, whose leavings would only be holes in the heap."""
-    keep_freed_memory(grow=False)
+    keep_freed_memory(_SMALL)
     try:
         yield
     finally:
         keep_freed_memory()
-        release_freed_memory()
+        _release()
 
 
 class BoundedHeap:
@@ -55,7 +57,7 @@ class BoundedHeap:
 
     def __exit__(self, *_: object) -> None:
         keep_freed_memory()
-        release_freed_memory()
+        _release()
 
     @contextmanager
     def forward_pass(self) -> Iterator[None]:
@@ -63,17 +65,19 @@ class BoundedHeap:
             yield
             return
         self._waiting = False
-        keep_freed_memory(grow=False)
-        release_freed_memory()
-        before = _resident()
+        keep_freed_memory(_LARGE)
+        _release()
+        before = _usage()
         yield
+        taken, borrowed = np.maximum(_usage() - before, 0)
         keep_freed_memory()
         # Freed at once and never touched, it takes no memory until tensors move in.
-        torch.empty(int(self._share * max(0, _resident() - before)) + self._extra + _SPARE, dtype=torch.uint8)
-        keep_freed_memory(grow=False)
+        torch.empty(int(max(0, self._share * taken - (taken - borrowed))) + self._extra, dtype=torch.uint8)
+        # Where most tensors are under `_LARGE`, plain code keeps them on its heap too, and pays for the same holes.
+        keep_freed_memory(_SMALL if 2 * borrowed > taken else _LARGE)
 
 
-def _resident() -> int:
-    """This process's bytes in memory, mapped files aside."""
-    _, resident, of_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
-    return (resident - of_files) * mmap.PAGESIZE
+def _usage() -> np.ndarray:
+    """This process's bytes in memory, mapped files aside, and how many of those lie outside the heap."""
+    areas = re.findall(r"(\[heap\])?\nSize:.*?Anonymous: +(\d+)", Path("/proc/self/smaps").read_text(), re.DOTALL)
+    return 1024 * np.array([(int(kb), 0 if heap else int(kb)) for heap, kb in areas]).sum(0)
