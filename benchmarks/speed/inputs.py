@@ -12,15 +12,18 @@ from gazezoo.settings import resolve
 from gazezoo_plugins.datasets.synthetic.dataset import Synthetic
 
 VIDEO_FRAMES = (16, 120)
+#: Every batch size divides it, so that neither side has a short last batch.
+ROWS = 192
 
 
 def write_inputs(folder: Path) -> None:
-    data = Synthetic(train=2, val=1, test=1, clips=3)
+    data = Synthetic(train=3, val=1, test=1, clips=3)
     rows = data.rows().query("valid and split != 'test'")
     for name, some, size in (
         ("heads", rows[rows["patch"] == "head"], 300),
         ("eyes", rows[rows["patch"].isin(["left", "right"])], 128),
     ):
+        some = some.groupby("split").head(ROWS)
         files = some["image"].str.replace("/", "_") + ".jpg"
         for image, file in zip(some["image"], files, strict=True):
             data.read(image, size).save(folder / file, quality=90)

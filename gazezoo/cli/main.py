@@ -54,8 +54,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 def run() -> None:
     """`main` as a whole process."""
-    # Importing torch makes about a million objects. Searching them for cycles, then and at exit, takes a second.
-    gc.set_threshold(200_000, 2, 2)
+    # Importing torch makes about a million objects. Searching them all for cycles, then and at exit, takes a second.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
     try:
         main()
     finally:

@@ -10,13 +10,14 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from gazezoo.kernels.activation import hardtanh
-from gazezoo.kernels.convolution import conv2d
+from gazezoo.kernels.convolution import conv2d, conv_transpose2d
 from gazezoo.kernels.norm import batch_norm
 
-_LAYERS = (nn.BatchNorm2d, nn.Conv2d, nn.Hardtanh)
+_LAYERS = (nn.BatchNorm2d, nn.Conv2d, nn.ConvTranspose2d, nn.Hardtanh)
 _SUBSTITUTES: dict[Callable[..., Any], Callable[..., Any]] = {
     functional.batch_norm: batch_norm,
     functional.conv2d: conv2d,
+    functional.conv_transpose2d: conv_transpose2d,
     functional.hardtanh: hardtanh,
 }
 

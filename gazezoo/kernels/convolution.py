@@ -36,6 +36,23 @@ def conv2d(
     return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
 
 
+def conv_transpose2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Pair = (1, 1),
+    padding: Pair = (0, 0),
+    output_padding: Pair = (0, 0),
+    groups: int = 1,
+    dilation: Pair = (1, 1),
+) -> Tensor:
+    plain = bias is None and groups == 1 and padding == output_padding == (0, 0) and dilation == (1, 1)
+    if plain and input.shape[2:] == (1, 1):
+        taps = weight.permute(0, 2, 3, 1)
+        return (input.flatten(1) @ taps.flatten(1)).unflatten(1, taps.shape[1:]).permute(0, 3, 1, 2)
+    return functional.conv_transpose2d(input, weight, bias, stride, padding, output_padding, groups, dilation)
+
+
 def _sides(maps: Tensor, weight: Tensor, stride: Pair, padding: Pair) -> list[int]:
     """The height and width of the result."""
     axes = zip(maps.shape[2:], weight.shape[2:], stride, padding, strict=True)

@@ -117,6 +117,12 @@ def test_each_shape_takes_its_route(settings, side, step):
     assert step in compare(nn.Conv2d(6, 6, 3, **settings), maps(3, 6, side, side), torch.bfloat16)
 
 
+@pytest.mark.parametrize(("side", "padding", "product"), [(1, 0, True), (1, 1, False), (2, 0, False)])
+def test_transposed_convolution(side, padding, product):
+    layer = nn.Sequential(nn.ConvTranspose2d(6, 5, (4, 3), 2, padding, bias=False), nn.ReLU(inplace=True))
+    assert ("MmBackward0" in compare(layer, maps(3, 6, side, side))) == product
+
+
 @pytest.mark.parametrize("dtype", TOLERANCE)
 def test_relu6_at_and_beyond_its_limits(dtype):
     values = torch.tensor([-1, 0, 1e-9, 3, 5.97, 6, 6.1])
