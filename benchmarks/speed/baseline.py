@@ -86,8 +86,10 @@ def run(task: gazezoo.Task, views: Tensor, plan: gazezoo.Plan) -> gazezoo.Output
     return task.head(task.features(maps, plan))
 
 
-def train(table: str, backbone: str, method: str, size: int, batch: int, warm: int, steps: int) -> float:
-    task = build(resolve(Part(name=backbone), method, "default", {"image_size": size}).model).train()
+def train(
+    table: str, backbone: str, method: str, size: int, batch: int, warm: int, steps: int, recipe: str = "default"
+) -> float:
+    task = build(resolve(Part(name=backbone), method, recipe, {"image_size": size}).model).train()
     plan, supervised = trial_batch(task, batch).plan.to(DEVICE), isinstance(task, gazezoo.GazeTask)
     optimizer = torch.optim.Adam(task.to(DEVICE).parameters(), 1e-4)
 

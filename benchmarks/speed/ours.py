@@ -25,18 +25,27 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def train(
-    table: str, backbone: str, method: str, size: int, batch: int, warm: int, steps: int, precision: str = "auto"
+    table: str,
+    backbone: str,
+    method: str,
+    size: int,
+    batch: int,
+    warm: int,
+    steps: int,
+    recipe: str = "default",
+    precision: str = "auto",
 ) -> float:
     """From the training's own curves, so its validations and its keeping of the best weights count too."""
     settings = {
         "steps": warm + steps,
         "validate_every": warm,
         "val_samples": 1,
+        "epoch": "examples",
         "batch_size": batch,
         "image_size": size,
     }
     with tempfile.TemporaryDirectory() as out:
-        options = {"pretrained": False, "precision": precision, "settings": settings}
+        options = {"pretrained": False, "recipe": recipe, "precision": precision, "settings": settings}
         gazezoo.train(backbone=backbone, method=method, dataset="table", data=table, out=out, **options)
         times = pd.read_csv(Path(out, "curves.csv")).set_index("step")["seconds"]
     return batch * steps / (times[warm + steps] - times[warm])

@@ -51,13 +51,14 @@ def rows(batch: int, warm: int, steps: int) -> Iterator[tuple[str, Callable[[], 
     for backbone in ("resnet18", "hardnet68", "squeezenet", "shufflenet", "mobilenet"):
         work = ("heads.csv", backbone, "msa", 224, batch, warm, steps)
         yield f"MSA training, {backbone}", partial(api, "train", *work)
-        yield f"MSA training, {backbone}, fp32", partial(api, "train", *work, ours=(*work, "fp32"))
+        yield f"MSA training, {backbone}, fp32", partial(api, "train", *work, ours=(*work, "default", "fp32"))
     msa = partial(api, "train", "heads.csv")
     yield f"MSA training, resnet18, batch {3 * batch}", partial(msa, "resnet18", "msa", 224, 3 * batch, 2, steps // 3)
     yield "MSA training, resnet18, 64 px", partial(msa, "resnet18", "msa", 64, batch, 10, 30)
     yield "MSA training, timm/regnety_008, 128 px", partial(msa, "timm/regnety_008", "msa", 128, batch, warm, steps)
     basis = partial(api, "train", "eyes.csv", "resnet18", "basis-confidence")
     yield "Basis pretraining, 128 px", partial(basis, 128, batch, warm, steps)
+    yield "Basis pretraining, 128 px, paper recipe", partial(basis, 128, batch, warm, steps, "paper")
     yield "Basis pretraining, 32 px", partial(basis, 32, batch, 10, 30)
     for size in (16, 64):
         yield f"Loading on one core, batch {size}", partial(api, "load", "heads.csv", size, 512 // size)

@@ -8,6 +8,8 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from gazezoo.kernels.instance import InstanceNorm
+
 NECK_WIDTH = 256
 
 
@@ -84,8 +86,7 @@ class Backbone(nn.Module):
 def _use_instance_norm(module: nn.Module) -> None:
     for name, child in module.named_children():
         if isinstance(child, nn.BatchNorm2d):
-            # One group a channel is instance norm, and it keeps the channels-last layout.
-            norm = nn.GroupNorm(child.num_features, child.num_features, eps=child.eps, affine=False)
+            norm = InstanceNorm(child.num_features, child.eps)
             # timm keeps the activation inside its norm layers, as their children.
             setattr(module, name, nn.Sequential(norm, *child.children()))
         else:

@@ -43,6 +43,10 @@ def test_other_backbones_export(backbone):
     assert sys.prefix.encode() not in Path("model.onnx").read_bytes()
 
 
+def test_instance_norm_exports():
+    assert "gaze" in agrees(untrained("msa", image_size=32, **{"backbone.norm": "instance"}), 32)
+
+
 def test_without_its_extra_export_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(gazezoo.GazezooError, match=r"-m pip install 'gazezoo\[onnx\]'"):

@@ -11,6 +11,7 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from gazezoo.kernels import convolution, norm, quick_kernels
+from gazezoo.kernels.instance import InstanceNorm
 from support import model_of
 
 #: Errors allowed, as a share of the largest value.
@@ -58,14 +59,19 @@ def one_pass(layer, inputs, dtype, twice=False):
     return {"result": result, "inputs.grad": inputs.grad, **gradients, **dict(layer.named_buffers())}
 
 
+def assert_agree(found, expected, dtype):
+    for name, value in expected.items():
+        assert found[name].shape == value.shape
+        assert (found[name] - value).abs().max() <= TOLERANCE[dtype] * max(1, value.abs().max()), name
+
+
 def compare(layer, inputs, dtype=torch.float32, twice=False):
     """Gives the backward steps that the quick pass took."""
     expected = one_pass(copy.deepcopy(layer), inputs, dtype, twice)
     with quick_kernels(layer):
         found = one_pass(layer, inputs, dtype, twice)
-    for name, value in expected.items():
-        reach = TOLERANCE[dtype] * max(1, value.abs().max().item())
-        torch.testing.assert_close(found[name], value, rtol=0, atol=reach, msg=lambda text, name=name: name + text)
+    assert {name: value.dtype for name, value in found.items()} == {name: v.dtype for name, v in expected.items()}
+    assert_agree(found, expected, dtype)
     return steps(found["result"])
 
 
@@ -90,6 +96,16 @@ def test_batch_norm(channels, count, sides, dtype, momentum, tracks):
 )
 def test_other_batch_norms_are_left_to_torch(layer, inputs):
     assert "NativeBatchNormBackward0" in compare(layer, inputs)
+
+
+@given(st.integers(1, 40), st.integers(1, 5), pairs(2, 8), precisions)
+def test_instance_norm(channels, count, sides, dtype):
+    inputs = (maps(count, channels, *sides) + torch.arange(count).view(-1, 1, 1, 1)).to(dtype)
+    found = one_pass(InstanceNorm(channels, 1e-3), inputs, dtype)
+    expected = one_pass(nn.InstanceNorm2d(channels, 1e-3), inputs, torch.float32)
+    assert found["result"].dtype == dtype
+    assert found["result"].is_contiguous(memory_format=torch.channels_last)
+    assert_agree(found, expected, dtype)
 
 
 @given(pairs(1, 9), pairs(1, 5), pairs(1, 3), pairs(1, 2), st.sampled_from([1, 2, 6]), st.booleans(), precisions)
