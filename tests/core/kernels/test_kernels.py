@@ -123,6 +123,8 @@ def test_convolution(sides, kernel, stride, padding, groups, bias, dtype):
         ({"padding": 1, "bias": False, "stride": 2}, 8, "_ConvolutionBackward"),
         ({"padding": 1, "bias": False, "stride": 2, "groups": 6}, 16, "_ConvolutionBackward"),
         ({"padding": 1, "bias": False, "stride": 2, "groups": 6}, 15, "_ConvolutionBackward"),
+        ({"padding": 2, "groups": 6, "kernel_size": 5}, 16, "_ConvolutionBackward"),
+        ({"padding": 1, "groups": 6}, 16, "ConvolutionBackward0"),
         ({"padding": 1, "bias": False}, 8, "ConvolutionBackward0"),
         ({"padding": "same", "bias": False}, 5, "ConvolutionBackward0"),
         ({"padding": 2, "dilation": 2, "bias": False}, 5, "ConvolutionBackward0"),
@@ -130,7 +132,7 @@ def test_convolution(sides, kernel, stride, padding, groups, bias, dtype):
     ],
 )
 def test_each_shape_takes_its_route(settings, side, step):
-    assert step in compare(nn.Conv2d(6, 6, 3, **settings), maps(3, 6, side, side), torch.bfloat16)
+    assert step in compare(nn.Conv2d(6, 6, **{"kernel_size": 3} | settings), maps(3, 6, side, side), torch.bfloat16)
 
 
 @pytest.mark.parametrize(("side", "padding", "product"), [(1, 0, True), (1, 1, False), (2, 0, False)])
