@@ -76,7 +76,8 @@ class _Convolution(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        operands, wanted = (grad, *ctx.saved_tensors, *ctx.settings), ctx.needs_input_grad
+        operands: tuple[Any, ...] = (grad, *ctx.saved_tensors, *ctx.settings)
+        wanted = ctx.needs_input_grad
         return (
             _input_grad(*operands) if wanted[0] else None,
             _weight_grad(*operands) if wanted[1] else None,
