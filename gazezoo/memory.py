@@ -1,6 +1,7 @@
 """Tells glibc which freed memory to keep. Left alone, it returns each large tensor and faults its pages in again."""
 
 import ctypes
+import os
 import platform
 import re
 from collections.abc import Iterator
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
@@ -70,14 +70,22 @@ class BoundedHeap:
         before = _usage()
         yield
         taken, borrowed = np.maximum(_usage() - before, 0)
-        keep_freed_memory()
-        # Freed at once and never touched, it takes no memory until tensors move in.
-        torch.empty(int(max(0, self._share * taken - (taken - borrowed))) + self._extra, dtype=torch.uint8)
+        _make_room(int(max(0, self._share * taken - (taken - borrowed))) + self._extra)
         # Where most tensors are under `_LARGE`, plain code keeps them on its heap too, and pays for the same holes.
         keep_freed_memory(_SMALL if 2 * borrowed > taken else _LARGE)
 
 
+def _make_room(size: int) -> None:
+    """A block that is freed untouched takes no memory until tensors move in. If it is refused, they are borrowed."""
+    assert _GLIBC
+    keep_freed_memory()
+    # A training that nearly fills the machine has nothing to spare for holes.
+    size = min(size, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2)
+    _GLIBC.malloc.restype = ctypes.c_void_p
+    _GLIBC.free(ctypes.c_void_p(_GLIBC.malloc(ctypes.c_size_t(size))))
+
+
 def _usage() -> np.ndarray:
     """This process's bytes in memory, mapped files aside, and how many of those lie outside the heap."""
-    areas = re.findall(r"(\[heap\])?\nSize:.*?Anonymous: +(\d+)", Path("/proc/self/smaps").read_text(), re.DOTALL)
+    areas = re.findall(rb"(\[heap\])?\nSize:.*?Anonymous: +(\d+)", Path("/proc/self/smaps").read_bytes(), re.DOTALL)
     return 1024 * np.array([(int(kb), 0 if heap else int(kb)) for heap, kb in areas]).sum(0)

@@ -26,10 +26,13 @@ kept_after(0)
 with borrowing():
     kept_after(300)
 kept_after(300)
+with BoundedHeap(share=1, extra=1 << 60) as heap, heap.forward_pass():
+    pass
+kept_after(0)
 """
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is told what to keep")
 def test_the_heap_keeps_only_what_it_has_room_for_and_gives_it_back():
     output = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True).stdout
-    assert [int(line) for line in output.split()] == pytest.approx([0, 100, 0, 0, 300], abs=20)
+    assert [int(line) for line in output.split()] == pytest.approx([0, 100, 0, 0, 300, 0], abs=20)
