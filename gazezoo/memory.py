@@ -3,18 +3,15 @@
 import ctypes
 import os
 import platform
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
-# Left alone, glibc never grows the heap for a block of `_LARGE` bytes.
-_SMALL, _LARGE = 2**20, 2**25
+# Holes under `_LARGE` bytes are soon filled again, and plain code keeps blocks of that size on its heap too.
+_SMALL, _LARGE = 2**20, 2**24
 
 
 def keep_freed_memory(borrow_from: int = 0) -> None:
@@ -65,14 +62,12 @@ class BoundedHeap:
             yield
             return
         self._waiting = False
-        keep_freed_memory(_LARGE)
+        keep_freed_memory(_SMALL)
         _release()
-        before = _usage()
+        before = _resident()
         yield
-        taken, borrowed = np.maximum(_usage() - before, 0)
-        _make_room(int(max(0, self._share * taken - (taken - borrowed))) + self._extra)
-        # Where most tensors are under `_LARGE`, plain code keeps them on its heap too, and pays for the same holes.
-        keep_freed_memory(_SMALL if 2 * borrowed > taken else _LARGE)
+        _make_room(int(self._share * max(0, _resident() - before)) + self._extra)
+        keep_freed_memory(_LARGE)
 
 
 def _make_room(size: int) -> None:
@@ -85,7 +80,7 @@ def _make_room(size: int) -> None:
     _GLIBC.free(ctypes.c_void_p(_GLIBC.malloc(ctypes.c_size_t(size))))
 
 
-def _usage() -> np.ndarray:
-    """This process's bytes in memory, mapped files aside, and how many of those lie outside the heap."""
-    areas = re.findall(rb"(\[heap\])?\nSize:.*?Anonymous: +(\d+)", Path("/proc/self/smaps").read_bytes(), re.DOTALL)
-    return 1024 * np.array([(int(kb), 0 if heap else int(kb)) for heap, kb in areas]).sum(0)
+def _resident() -> int:
+    """This process's bytes in memory, mapped files aside."""
+    _, resident, of_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
+    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE")

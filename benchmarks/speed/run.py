@@ -15,6 +15,7 @@ from typing import NamedTuple
 from processes import Measured, measure
 
 HERE = Path(__file__).resolve().parent
+BASIS = "eyes.csv", "resnet18", "basis-confidence"
 
 
 class Pair(NamedTuple):
@@ -47,28 +48,31 @@ def cli(count: int, baseline: tuple[object, ...], *command: object) -> Pair:
     return Pair(*(count / run.seconds for run in runs), *(run.peak_gb for run in runs))
 
 
-def rows(batch: int, warm: int, steps: int) -> Iterator[tuple[str, Callable[[], Pair]]]:
+def main_rows(batch: int, warm: int, steps: int) -> Iterator[tuple[str, Callable[[], Pair]]]:
     for backbone in ("resnet18", "hardnet68", "squeezenet", "shufflenet", "mobilenet"):
         work = ("heads.csv", backbone, "msa", 224, batch, warm, steps)
         yield f"MSA training, {backbone}", partial(api, "train", *work)
         yield f"MSA training, {backbone}, fp32", partial(api, "train", *work, ours=(*work, "default", "fp32"))
-    msa = partial(api, "train", "heads.csv")
-    yield f"MSA training, resnet18, batch {3 * batch}", partial(msa, "resnet18", "msa", 224, 3 * batch, 2, steps // 3)
-    yield "MSA training, resnet18, 64 px", partial(msa, "resnet18", "msa", 64, batch, 10, 30)
-    yield "MSA training, timm/regnety_008, 128 px", partial(msa, "timm/regnety_008", "msa", 128, batch, warm, steps)
-    basis = partial(api, "train", "eyes.csv", "resnet18", "basis-confidence")
-    yield "Basis pretraining, 128 px", partial(basis, 128, batch, warm, steps)
-    yield "Basis pretraining, 128 px, paper recipe", partial(basis, 128, batch, warm, steps, "paper")
-    yield "Basis pretraining, 32 px", partial(basis, 32, batch, 10, 30)
-    for size in (16, 64):
-        yield f"Loading on one core, batch {size}", partial(api, "load", "heads.csv", size, 512 // size)
-    for shots in (100, 500):
-        yield f"32 probes, {shots} shots", partial(api, "probes", 3, shots, ours=(32, shots))
+    yield "Basis pretraining, 128 px", partial(api, "train", *BASIS, 128, batch, warm, steps)
+    yield "Loading on one core", partial(api, "load", "heads.csv", 16, 32)
+    yield "32 probes, 100 shots", partial(api, "probes", 3, 100, ours=(32, 100))
     yield "Predicting one crop, msa", partial(api, "predict", "msa", "crop.jpg", 40, 3)
     for method in ("msa-seq", "gaze360-lstm"):
-        for frames in (16, 120):
-            work = (method, f"{frames}.mp4", min(frames - 2, 30), 2)
-            yield f"Video, {method}, {frames} frames", partial(api, "predict", *work)
+        yield f"Video, {method}, 120 frames", partial(api, "predict", method, "120.mp4", 30, 2)
+
+
+def further_rows(batch: int, warm: int, steps: int) -> Iterator[tuple[str, Callable[[], Pair]]]:
+    msa, basis = partial(api, "train", "heads.csv"), partial(api, "train", *BASIS)
+    yield f"MSA training, resnet18, batch {3 * batch}", partial(msa, "resnet18", "msa", 224, 3 * batch, 2, steps // 3)
+    yield "MSA training, resnet18, 64 px", partial(msa, "resnet18", "msa", 64, batch, 10, 30)
+    for backbone in ("timm/regnety_008", "timm/efficientnet_b0"):
+        yield f"MSA training, {backbone}, 128 px", partial(msa, backbone, "msa", 128, batch, warm, steps)
+    yield "Basis pretraining, 128 px, paper recipe", partial(basis, 128, batch, warm, steps, "paper")
+    yield "Basis pretraining, 32 px", partial(basis, 32, batch, 10, 30)
+    yield "Loading on one core, batch 64", partial(api, "load", "heads.csv", 64, 8)
+    yield "32 probes, 500 shots", partial(api, "probes", 3, 500, ours=(32, 500))
+    for method in ("msa-seq", "gaze360-lstm"):
+        yield f"Video, {method}, 16 frames", partial(api, "predict", method, "16.mp4", 14, 2)
     work = ("train", "heads.csv", "resnet18", "msa", 224, batch, warm, steps)
     train = "train --backbone resnet18 --method msa --dataset table --data heads.csv --no-pretrained --out run"
     budget = ("--batch-size", batch, "--set", f"steps={warm + steps}", "--set", "val_samples=1")
@@ -95,8 +99,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only the rows whose names hold one of these")
     parser.add_argument("--gpu", action="store_true")
+    parser.add_argument("--further", action="store_true", help="other sizes and backbones, and the command line")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    rows = further_rows if options.further else main_rows
     found: dict[str, list[Pair]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -61,7 +61,8 @@ def make_batch(
     def zoomed(frames: Tensor) -> Tensor:
         # Zooming in uint8 is several times quicker. It rounds, so results that must match ONNX's stay in float.
         rounded = training is not None and device.type == "cpu"
-        frames = frames.contiguous(memory_format=torch.channels_last)
+        # Channels-last, in half the time that `contiguous` takes.
+        frames = torch.stack(frames.unbind(1), -1).permute(0, 3, 1, 2)
         frames, images = frames if rounded else to_float(frames), []
         for place, share in enumerate(shares.tolist()):
             wanted = pairs[pairs // len(rows) == place] % len(rows)

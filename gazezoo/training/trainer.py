@@ -26,8 +26,6 @@ from gazezoo.training.state import Curves, State, load_checkpoint, save_checkpoi
 
 # Reading the loss makes the host wait for the device, so it is read only this often.
 _LOG_EVERY = 20
-# The heap may keep this share of float32's activations, so that the peak stays under that of plain float32 training.
-_HEAP_SHARE = 0.8
 
 
 class Validation(NamedTuple):
@@ -92,8 +90,8 @@ class Trainer:
         self._epoch, self._order = 0, course.epoch(np.random.default_rng([seed, 0]))
         self.per_epoch, self.steps = step_counts(recipe, len(self._order), runtime.world)
         self._losses: list[Tensor] = []
-        # Besides activations, it holds each weight's gradient, two moments and a passing copy.
-        self._heap = BoundedHeap(_HEAP_SHARE * 4 / runtime.dtype.itemsize, 4 * sum(p.nbytes for p in trained))
+        # As much as float32's activations would take, and each weight's gradient, two moments and a passing copy.
+        self._heap = BoundedHeap(4 / runtime.dtype.itemsize, 4 * sum(p.nbytes for p in trained))
 
     def fit(self) -> State:
         """Train to the end, and leave the model in eval mode with its best weights."""

@@ -8,14 +8,14 @@ import pytest
 
 SCRIPT = """
 import torch
-from gazezoo.memory import BoundedHeap, _usage, borrowing, keep_freed_memory
+from gazezoo.memory import BoundedHeap, _resident, borrowing, keep_freed_memory
 
 def kept_after(megabytes):
     torch.ones(megabytes << 20, dtype=torch.uint8)
-    print((_usage()[0] - start) >> 20)
+    print((_resident() - start) >> 20)
 
 keep_freed_memory()
-start = _usage()[0]
+start = _resident()
 with BoundedHeap(share=0.5, extra=10 << 20) as heap:
     with heap.forward_pass():
         activations = torch.ones(200 << 20, dtype=torch.uint8)
