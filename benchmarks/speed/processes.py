@@ -38,5 +38,6 @@ def _peak_gb(pid: int) -> float:
             kb = {name: int(size) for name, size in re.findall(r"(\w+):\s+(\d+) kB", status)}
             files = max(files, kb["RssFile"])
             peak = max(peak, kb["RssAnon"], kb["VmHWM"] - files)
-            time.sleep(0.02)
+            # Each look takes a core from the work, so they are few.
+            time.sleep(0.2)
     return peak * 1024 / 1e9
