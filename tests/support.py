@@ -122,9 +122,11 @@ def untrained(method="msa", crop="head", label_frame="camera-ray", **settings):
 def write_video(path, images, times=None, rotation=0, options=None, rate=10):
     """Lossless H.264, with frames at `times` in seconds."""
     with av.open(str(path), "w", options=options or {}) as container:
-        stream = container.add_stream("libx264rgb", rate, {"crf": "0", "preset": "ultrafast"}, pix_fmt="rgb24")
-        (stream.width, stream.height), stream.time_base = images[0].size, Fraction(1, 600)
-        stream.codec_context.time_base = Fraction(1, 600)
+        width, height = images[0].size
+        lossless = {"crf": "0", "preset": "ultrafast"}
+        stream = container.add_stream(
+            "libx264rgb", rate, lossless, pix_fmt="rgb24", width=width, height=height, time_base=Fraction(1, 600)
+        )
         if rotation:
             stream.set_display_rotation(rotation)
         for number, image in enumerate(images):

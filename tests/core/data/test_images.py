@@ -8,6 +8,14 @@ GREY = np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)
 RGB = np.dstack([GREY, 255 - GREY, GREY // 2])
 
 
+def with_palette(pixels):
+    """Each pixel has a palette entry of its own, so no colour is rounded."""
+    height, width, _ = pixels.shape
+    image = Image.frombytes("P", (width, height), bytes(range(width * height)))
+    image.putpalette(pixels.tobytes())
+    return image
+
+
 @pytest.mark.parametrize(
     ("name", "image", "expected"),
     [
@@ -16,7 +24,7 @@ RGB = np.dstack([GREY, 255 - GREY, GREY // 2])
         ("16.tiff", Image.fromarray(GREY.astype(np.uint16) * 257), np.dstack([GREY] * 3)),
         ("rgba.png", Image.fromarray(RGB).convert("RGBA"), RGB),
         ("clear.png", Image.fromarray(np.dstack([RGB, 0 * GREY])), 0 * RGB),
-        ("palette.png", Image.fromarray(RGB).quantize(), RGB),
+        ("palette.png", with_palette(RGB), RGB),
         ("cmyk.tiff", Image.fromarray(RGB).convert("CMYK"), RGB),
     ],
 )
