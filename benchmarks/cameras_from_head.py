@@ -12,13 +12,14 @@ import torch
 from torch import nn
 
 import gazezoo
-from gazezoo.assembly import build
-from gazezoo.config import Part
-from gazezoo.data.source import DataSpec, Source
-from gazezoo.runtime import Runtime
+from gazezoo.models.assembly import build
+from gazezoo.config.specs import Part
+from gazezoo.config.specs import DataSpec
+from gazezoo.data.source import Source
+from gazezoo.runtime.device import Runtime
 from gazezoo.scoring import Features
 
-base, runtime = gazezoo.load_model(sys.argv[1]).task, Runtime()
+base, runtime = gazezoo.load_model(sys.argv[1]).task, Runtime.alone()
 source = Source(DataSpec(dataset=Part(name="table"), path=Path(sys.argv[2])))
 task = runtime.place(build(base.probe({"features": ["head"]})))
 task.backbone, task.aggregator = runtime.place(base.backbone), runtime.place(base.aggregator)

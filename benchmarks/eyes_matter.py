@@ -8,10 +8,12 @@ import sys
 import torch
 
 import gazezoo
-from gazezoo.config import Part
-from gazezoo.data.source import DataSpec, Source
-from gazezoo.geometry import angular_error_deg, to_angles
-from gazezoo.metrics import SUBSETS
+from gazezoo.config.specs import Part
+from gazezoo.config.specs import DataSpec
+from gazezoo.data.source import Source
+from gazezoo.geometry import angular_error_deg
+from gazezoo.geometry import to_angles
+from gazezoo.reports.metrics import SUBSETS
 
 samples = Source(DataSpec(dataset=Part(name="synthetic"))).fold()
 tested = samples.main & samples.having("split", "test")

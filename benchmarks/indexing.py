@@ -18,8 +18,9 @@ from PIL import Image
 from scipy.io import savemat
 
 import gazezoo
-from gazezoo.config import Part
-from gazezoo.data.source import DataSpec, Source
+from gazezoo.config.specs import Part
+from gazezoo.config.specs import DataSpec
+from gazezoo.data.source import Source
 
 
 def memory_gb(field: str) -> float:

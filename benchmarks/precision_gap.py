@@ -9,15 +9,17 @@ from pathlib import Path
 import torch
 
 import gazezoo
-from gazezoo.config import Part
-from gazezoo.data.source import DataSpec, Source
+from gazezoo.config.specs import Part
+from gazezoo.config.specs import DataSpec
+from gazezoo.data.source import Source
 from gazezoo.geometry import angular_error_deg
-from gazezoo.runtime import Runtime, RuntimeSpec
+from gazezoo.runtime.device import Runtime
+from gazezoo.config.specs import RuntimeSpec
 from gazezoo.scoring import Features
 
 source, model = Source(DataSpec(dataset=Part(name="table"), path=Path(sys.argv[2]))), gazezoo.load_model(sys.argv[1])
 answers = {}
-for runtime in (Runtime(), Runtime(RuntimeSpec(precision="fp32"))):
+for runtime in (Runtime.alone(), Runtime.alone(RuntimeSpec(precision="fp32"))):
     task = runtime.place(model.task)
     feed = gazezoo.Feed(source, task, "test", runtime)
     answers[f"eval, {runtime.precision}"] = (

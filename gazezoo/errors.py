@@ -9,19 +9,53 @@ from types import ModuleType
 
 
 class GazezooError(Exception):
-    """A mistake in the input. The message names the cause and the way out."""
+    """A mistake in the input. Its one argument is a message that names the cause and the way out.
+
+    Example:
+        >>> try:
+        ...     gazezoo.list_parts("backbnes")
+        ... except gazezoo.GazezooError as error:
+        ...     print(error)
+        Unknown kind 'backbnes'. Did you mean 'backbones'?
+    """
 
 
 class UnsupportedError(GazezooError):
-    """The data lacks what a method needs. A bench shows the reason in that cell and goes on."""
+    """The data lacks what a method needs. A bench shows the message in that cell, and goes on.
+
+    Example:
+        >>> class NeedsCameras(gazezoo.Sampler):
+        ...     def anchors(self, samples):
+        ...         if samples.rows["camera"].nunique() < 2:
+        ...             raise gazezoo.UnsupportedError("It needs two cameras.")
+        ...         return samples.main
+    """
 
 
 class TrainingError(GazezooError):
-    """A training could not go on, although its input was accepted."""
+    """A training could not go on, although its input was accepted. A command then exits with 1, not 2.
+
+    Example:
+        >>> issubclass(gazezoo.TrainingError, gazezoo.GazezooError)
+        True
+    """
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """Say that `name` is not a `what`, with the nearest names or, failing that, the known ones."""
+    """Word the message for a name that is not known.
+
+    Args:
+        what: What it should have named, such as "backbone".
+        name: The name as it was typed.
+        known: The names that there are.
+
+    Returns:
+        A sentence or two, with the nearest names or, failing that, the known ones.
+
+    Example:
+        >>> gazezoo.unknown("patch", "lfet", ["left", "right"])
+        "Unknown patch 'lfet'. Did you mean 'left'?"
+    """
     names = sorted(set(known))
     if nearest := difflib.get_close_matches(name, names, n=3):
         return f"Unknown {what} {name!r}. Did you mean {' or '.join(map(repr, nearest))}?"
@@ -29,7 +63,19 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 
 def first(items: Iterable[object], limit: int = 5) -> str:
-    """List the first few items and count the rest."""
+    """Shorten a list for a message.
+
+    Args:
+        items: Anything that prints.
+        limit: How many to show.
+
+    Returns:
+        The first few, and a count of the rest.
+
+    Example:
+        >>> gazezoo.first("abcd", 2)
+        'a, b and 2 more'
+    """
     names = [str(item) for item in items]
     rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
@@ -40,7 +86,18 @@ def install_command(requirement: str) -> str:
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a library that one of gazezoo's extras installs, or name the command that does."""
+    """Import a library that one of gazezoo's extras installs.
+
+    Args:
+        module: The module's name.
+        extra: The extra, which the `GazezooError` names in its install command if the module is missing.
+
+    Returns:
+        The module.
+
+    Example:
+        >>> av = gazezoo.import_extra("av", "video")
+    """
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

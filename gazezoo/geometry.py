@@ -15,6 +15,17 @@ Array = NDArray[np.floating]
 
 
 class Angles(NamedTuple):
+    """Yaw and pitch, under names that say their unit.
+
+    Attributes:
+        yaw_rad, yaw_deg: Positive toward the image's left.
+        pitch_rad, pitch_deg: Positive upward.
+
+    Example:
+        >>> Angles(yaw_rad=torch.tensor(torch.pi), pitch_rad=torch.tensor(0.0)).yaw_deg
+        tensor(180.)
+    """
+
     yaw_rad: Tensor
     pitch_rad: Tensor
 
@@ -28,39 +39,109 @@ class Angles(NamedTuple):
 
 
 def to_vector(*, yaw_rad: Tensor, pitch_rad: Tensor) -> Tensor:
-    """Angles [...] to unit vectors [..., 3]."""
+    """Turn angles into directions.
+
+    Args:
+        yaw_rad: [...] positive toward the image's left.
+        pitch_rad: [...] positive upward.
+
+    Returns:
+        Unit vectors [..., 3].
+
+    Example:
+        >>> to_vector(yaw_rad=torch.tensor(0.0), pitch_rad=torch.tensor(0.0))[2]
+        tensor(-1.)
+    """
     level = pitch_rad.cos()
     return -torch.stack([level * yaw_rad.sin(), pitch_rad.sin(), level * yaw_rad.cos()], dim=-1)
 
 
 def to_angles(gaze: Tensor) -> Angles:
-    """Vectors [..., 3] of any length to angles [...], with yaw in ±180° and pitch in ±90°."""
+    """Turn directions into angles.
+
+    Args:
+        gaze: Vectors [..., 3] of any length.
+
+    Returns:
+        Angles [...], with yaw within ±180° and pitch within ±90°.
+
+    Example:
+        >>> to_angles(torch.tensor([-1.0, 0.0, -1.0])).yaw_deg
+        tensor(45.)
+    """
     x, y, z = gaze.unbind(-1)
     return Angles(yaw_rad=torch.atan2(-x, -z), pitch_rad=torch.atan2(-y, (x * x + z * z).sqrt()))
 
 
 def vectors_from_degrees(*, yaw_deg: ArrayLike, pitch_deg: ArrayLike) -> Array:
-    """`to_vector` for NumPy, as dataset readers need it."""
-    yaw, pitch = (torch.tensor(np.radians(np.asarray(a, dtype=float))) for a in (yaw_deg, pitch_deg))
+    """`to_vector` for NumPy and degrees, as dataset readers need it.
+
+    Args:
+        yaw_deg: [...] positive toward the image's left.
+        pitch_deg: [...] positive upward.
+
+    Returns:
+        Unit vectors [..., 3].
+
+    Example:
+        >>> vectors_from_degrees(yaw_deg=[30], pitch_deg=[0])[:, 0].round(3)
+        array([-0.5])
+    """
+    yaw = torch.tensor(np.radians(np.asarray(yaw_deg, dtype=float)))
+    pitch = torch.tensor(np.radians(np.asarray(pitch_deg, dtype=float)))
     return to_vector(yaw_rad=yaw, pitch_rad=pitch).numpy()
 
 
 def angular_error_deg(a: Tensor, b: Tensor) -> Tensor:
-    """The angle between vectors [..., 3]. Unlike acos, atan2 is finite and exact near 0° and 180°."""
+    """The angle between directions. Unlike acos, atan2 is finite and exact near 0° and 180°.
+
+    Args:
+        a: Vectors [..., 3].
+        b: Vectors that broadcast against `a`.
+
+    Returns:
+        [...] in degrees.
+
+    Example:
+        >>> angular_error_deg(torch.tensor([0.0, 0.0, -1.0]), torch.tensor([1.0, 0.0, 0.0]))
+        tensor(90.)
+    """
     a, b = torch.broadcast_tensors(a, b)
     return torch.rad2deg(torch.atan2(torch.linalg.cross(a, b).norm(dim=-1), (a * b).sum(-1)))
 
 
 def ray_frame(ray: ArrayLike, right: ArrayLike | None = None) -> Array:
-    """The rotation, as rows x, y, z, into a camera that looks along `ray` [..., 3].
+    """The rotation into a camera that looks along a ray.
 
-    That camera is upright, or else rolled so that the direction `right` lies level in its image.
+    Args:
+        ray: Directions [..., 3].
+        right: A direction that is to lie level in that camera's image. Without it, the camera is upright.
+
+    Returns:
+        Matrices [..., 3, 3], whose rows are that camera's x, y and z axes.
+
+    Example:
+        >>> (ray_frame([3, 0, 4]) @ [3, 0, 4]).round(6)[2]
+        np.float64(5.0)
     """
     z = unit(ray)
-    x = unit(np.cross((0.0, 1.0, 0.0) if right is None else np.cross(z, np.asarray(right)), z))
+    down = np.array([0.0, 1.0, 0.0]) if right is None else np.cross(z, np.asarray(right))
+    x = unit(np.cross(down, z))
     return np.stack([x, np.cross(z, x), z], axis=-2)
 
 
 def unit(vectors: ArrayLike) -> Array:
+    """Scale vectors to length one.
+
+    Args:
+        vectors: [..., D].
+
+    Returns:
+        An array of the same shape.
+
+    Example:
+        >>> unit([3, 0, 4])
+        array([0.6, 0. , 0.8])
+    """
     array = np.asarray(vectors, dtype=float)
     return np.asarray(array / np.linalg.norm(array, axis=-1, keepdims=True))

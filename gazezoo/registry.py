@@ -2,11 +2,7 @@
 
 import importlib.metadata as metadata
 import importlib.util
-import os
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -27,6 +23,7 @@ KINDS = {
     "sampler": "samplers",
     "task": "tasks",
     "dataset": "datasets",
+    "evaluator": "evaluators",
     "method": "methods",
     "recipe": "recipes",
     "suite": "suites",
@@ -36,6 +33,8 @@ KINDS = {
 }
 #: The provider of parts that `register` adds.
 PYTHON = "python"
+#: The provider of the parts that come with gazezoo.
+BUILT_IN = "gazezoo"
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,10 @@ class Entry:
     source: Any = field(repr=False, compare=False)
 
     @property
+    def is_family(self) -> bool:
+        return self.name.endswith("/*")
+
+    @property
     def missing_extra(self) -> str | None:
         """The extra that this part declares and that is not installed, as pip spells it."""
         point = self.source
@@ -55,21 +58,23 @@ class Entry:
             return None
         requirements = [Requirement(line) for line in point.dist.requires or []]
         for extra in point.extras:
-            wanted = (r.name for r in requirements if r.marker and r.marker.evaluate({"extra": extra}))
-            if not all(any(True for _ in metadata.distributions(name=name)) for name in wanted):
+            wanted = [r.name for r in requirements if r.marker and r.marker.evaluate({"extra": extra})]
+            if not all(map(_is_installed, wanted)):
                 return f"{self.provider}[{extra}]"
         return None
 
     def document(self) -> Any:
         """The content of a method, recipe, suite or model. No plugin code runs."""
-        from gazezoo.yaml_files import read_yaml
+        from gazezoo.io.yaml_files import read_yaml
 
         if not isinstance(self.source, metadata.EntryPoint):
             return self.source
         top, *below = self.source.module.split(".")
         spec = importlib.util.find_spec(top)
-        for folder in (spec and spec.submodule_search_locations) or []:
-            if (path := Path(folder, *below, f"{self.name}.yaml")).is_file():
+        folders = spec.submodule_search_locations if spec else None
+        for folder in folders or []:
+            path = Path(folder, *below, f"{self.name}.yaml")
+            if path.is_file():
                 return read_yaml(path)
         raise GazezooError(f"The distribution {self.provider!r} has no {self.name}.yaml in {self.source.module}.")
 
@@ -78,9 +83,8 @@ class Entry:
             return self.source
         part = f"The {self.kind} {self.name!r}"
         try:
-            with _time_limit(float(os.environ.get("GAZEZOO_IMPORT_SECONDS", "120"))):
-                return self.source.load()
-        except (Exception, SystemExit, _ImportHungError) as error:
+            return self.source.load()
+        except (Exception, SystemExit) as error:
             if extra := self.missing_extra:
                 raise GazezooError(f"{part} needs an extra. Run: {install_command(extra)}") from error
             raise GazezooError(
@@ -89,26 +93,8 @@ class Entry:
             ) from error
 
 
-class _ImportHungError(BaseException):
-    """Not an Exception, so that a plugin's retry loop cannot swallow it."""
-
-
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    def expire(*_: object) -> None:
-        raise _ImportHungError(f"still running after {seconds:g} s; GAZEZOO_IMPORT_SECONDS sets that limit")
-
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    if not (on_main_thread and hasattr(signal, "setitimer")) or signal.getitimer(signal.ITIMER_REAL)[0]:
-        yield
-        return
-    previous = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+def _is_installed(distribution: str) -> bool:
+    return next(iter(metadata.distributions(name=distribution)), None) is not None
 
 
 _registered: dict[tuple[str, str], Entry] = {}
@@ -126,6 +112,12 @@ def _installed() -> list[Entry]:
     ]
 
 
+def built_in_packages() -> set[str]:
+    """The top-level packages of gazezoo itself: the core's, and those that hold its built-in parts."""
+    modules = [entry.source.module for entry in _installed() if entry.provider == BUILT_IN]
+    return {module.partition(".")[0] for module in [__name__, *modules]}
+
+
 def kind_named(word: str) -> str:
     """Accept a kind in the singular or the plural."""
     for kind, plural in KINDS.items():
@@ -135,16 +127,40 @@ def kind_named(word: str) -> str:
 
 
 def list_parts(kind: str | None = None) -> list[Entry]:
-    """Every registered part, or those of one kind."""
+    """List registered parts, without importing any of them.
+
+    Args:
+        kind: Only this kind, in the singular or the plural.
+
+    Returns:
+        Entries with `kind`, `name`, `provider` and `missing_extra`, by kind and then by name.
+
+    Example:
+        >>> [entry.name for entry in gazezoo.list_parts("evaluators")]
+        ['probe', 'score']
+    """
     kinds = [kind_named(kind)] if kind else list(KINDS)
     entries = [entry for entry in (*_installed(), *_registered.values()) if entry.kind in kinds]
     return sorted(entries, key=lambda entry: (kinds.index(entry.kind), entry.name, entry.provider))
 
 
 def register(kind: str, name: str) -> Callable[[T], T]:
-    """Register a class (or, for a method, recipe or suite, a dict) in this process, without packaging.
+    """Register a part in this process, without packaging it.
 
-    Registering a name again replaces the earlier call's part, so a notebook cell can be rerun.
+    Registering a name again replaces the earlier part, so a notebook cell can be run again.
+
+    Args:
+        kind: Such as `backbone` or `method`.
+        name: What commands and methods will call it.
+
+    Returns:
+        A decorator for the part's class. For a method, recipe or suite, call it with a dict.
+
+    Example:
+        >>> @gazezoo.register("loss", "cubed")
+        ... class Cubed(gazezoo.Loss):
+        ...     def each(self, outputs, targets):
+        ...         return (outputs["values"] - targets["values"]).abs() ** 3
     """
     kind = kind_named(kind)
 
@@ -160,13 +176,15 @@ def find(kind: str, name: str, provider: str | None = None) -> Entry:
     if provider is None and ":" in name.partition("/")[0]:
         provider, name = name.split(":", 1)
     entries = list_parts(kind)
-    names = {name, name.partition("/")[0] + "/*"} if "/" in name else {name}
+    names = {name}
+    if "/" in name:
+        names.add(name.partition("/")[0] + "/*")
     matches = [entry for entry in entries if entry.name in names and provider in (None, entry.provider)]
     if len(matches) == 1:
         return matches[0]
     if matches:
         choices = " or ".join(f"{entry.provider}:{name}" for entry in matches)
-        how = f"--set {kind}=" if kind in ("task", "sampler", "aggregator", "head", "loss") else ""
+        how = f"--set {kind}=" if kind in ("task", "sampler", "aggregator", "head", "loss", "evaluator") else ""
         raise GazezooError(
             f"The {kind} {name!r} has {len(matches)} providers, {' and '.join(e.provider for e in matches)}. "
             f"Choose one by writing {how}{choices}."

@@ -26,7 +26,8 @@ def _cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _isolated(monkeypatch, tmp_path):
+def _isolated(monkeypatch, tmp_path, caplog):
+    caplog.set_level("INFO", "gazezoo")
     monkeypatch.setattr(registry, "_registered", dict(registry._registered))
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)

@@ -13,12 +13,12 @@ from safetensors.torch import load_file
 from torch import nn
 
 import gazezoo
-from gazezoo.assembly import build
-from gazezoo.config import Part
-from gazezoo.data.source import DataSpec, Source
+from gazezoo.config.resolving import resolve
+from gazezoo.config.specs import DataSpec, Part
+from gazezoo.data.source import Source
 from gazezoo.geometry import to_vector
-from gazezoo.model_folder import ModelConfig, TrainingData
-from gazezoo.settings import resolve
+from gazezoo.models.assembly import build
+from gazezoo.models.model_folder import ModelConfig, TrainingData
 
 GAZEZOO = [sys.executable, "-m", "gazezoo"]
 #: A few steps on a few synthetic people.

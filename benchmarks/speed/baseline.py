@@ -17,10 +17,12 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
 import gazezoo
-from gazezoo.assembly import build, trial_batch
-from gazezoo.config import Part
-from gazezoo.geometry import angular_error_deg, to_vector
-from gazezoo.settings import resolve
+from gazezoo.models.assembly import build
+from gazezoo.data.trial import trial_batch
+from gazezoo.config.specs import Part
+from gazezoo.geometry import angular_error_deg
+from gazezoo.geometry import to_vector
+from gazezoo.config.resolving import resolve
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 SIZES = {"msa": [224, 200, 175, 150], "msa-seq": [224, 200, 175, 150, 175, 200, 224], "gaze360-lstm": [224] * 7}

@@ -5,10 +5,11 @@ from pathlib import Path
 import av
 
 from gazezoo import Model, read_image
-from gazezoo.assembly import build
-from gazezoo.config import Part
-from gazezoo.model_folder import ModelConfig, TrainingData
-from gazezoo.settings import resolve
+from gazezoo.models.assembly import build
+from gazezoo.config.specs import Part
+from gazezoo.models.model_folder import ModelConfig
+from gazezoo.models.model_folder import TrainingData
+from gazezoo.config.resolving import resolve
 from gazezoo_plugins.datasets.synthetic.dataset import Synthetic
 
 VIDEO_FRAMES = (16, 120)

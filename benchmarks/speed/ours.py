@@ -10,12 +10,14 @@ import pandas as pd
 import torch
 
 import gazezoo
-from gazezoo.assembly import build
-from gazezoo.config import Part
-from gazezoo.data.source import DataSpec, Source
-from gazezoo.probing import fit_heads, plan_probe
-from gazezoo.runtime import Runtime
-from gazezoo.settings import resolve
+from gazezoo.models.assembly import build
+from gazezoo.config.specs import Part
+from gazezoo.config.specs import DataSpec
+from gazezoo.data.source import Source
+from gazezoo.probing import fit_heads
+from gazezoo.probing import plan_probe
+from gazezoo.runtime.device import Runtime
+from gazezoo.config.resolving import resolve
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -56,7 +58,7 @@ def load(table: str, batch: int, steps: int) -> float:
     torch.set_num_threads(1)
     resolved = resolve(Part(name="shufflenet"), "msa", "default")
     feed = gazezoo.Feed(
-        Source(DataSpec(dataset=Part(name="table"), path=Path(table))), build(resolved.model), "train", Runtime()
+        Source(DataSpec(dataset=Part(name="table"), path=Path(table))), build(resolved.model), "train", Runtime.alone()
     )
     rows = np.random.default_rng(0).choice(feed.rows, (steps + 1, batch))
 
@@ -69,7 +71,7 @@ def load(table: str, batch: int, steps: int) -> float:
 
 
 def probes(count: int, shots: int) -> float:
-    runtime = Runtime()
+    runtime = Runtime.alone()
     probe, task = plan_probe(build(resolve(Part(name="shufflenet"), "basis-mean", "default").model), {"shots": shots})
     train, val = (
         (

@@ -1,34 +1,43 @@
 """Expands a suite into jobs, and checks all that can be checked before any of them trains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gazezoo.assembly import build, try_out
-from gazezoo.benchmark.jobs import Cell, Job
+from gazezoo.benchmark.earlier import find_folder, with_format1_name
+from gazezoo.benchmark.jobs import Evaluation, EvaluationRecord, Job
 from gazezoo.benchmark.suite import Entry, Suite, Variant
-from gazezoo.config import ModelSpec, Part
-from gazezoo.data.feed import Feed
+from gazezoo.config.fingerprint import fingerprint
+from gazezoo.config.parts import create, part_class, refuse_unknown_settings
+from gazezoo.config.resolving import Resolved, apply, resolve
+from gazezoo.config.specs import Part, Settings
+from gazezoo.data.content import Selection, content_id
+from gazezoo.data.feed import SplitFeed, wanted_columns
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError, UnsupportedError
-from gazezoo.files import digest
+from gazezoo.evaluation.context import Context
+from gazezoo.interfaces.evaluator import Evaluator
 from gazezoo.interfaces.task import GazeTask, Task
-from gazezoo.pretrained import misfit
-from gazezoo.probing import plan_probe
-from gazezoo.provenance import crop_of
-from gazezoo.results import MEAN, TEST_MEAN
-from gazezoo.runtime import Runtime
-from gazezoo.settings import Resolved, apply, resolve
+from gazezoo.io.files import digest
+from gazezoo.models.assembly import build, for_evaluator, try_out
+from gazezoo.models.pretrained import misfit
+from gazezoo.models.provenance import crop_of
+from gazezoo.reports.results import MEAN, TEST_MEAN
+from gazezoo.runtime.device import Runtime
 from gazezoo.training.spec import Training, plan_training
 from gazezoo.training.trainer import step_counts
 
+#: Plans a training, or finds it among those planned before.
+Planner = Callable[[Resolved], tuple[Training, Task]]
 
-class Place(NamedTuple):
-    """Where a figure goes in the tables."""
+
+class Headings(NamedTuple):
+    """The row, column and table that a number stands under."""
 
     backbone: str
     method: str
@@ -36,24 +45,24 @@ class Place(NamedTuple):
 
 
 @dataclass
-class Square:
-    """One place in the tables, and the cells (a seed and a fold each) that fill it."""
+class TableCell:
+    """One number in the results table: the mean of its evaluations, one for each seed and fold."""
 
-    place: Place
-    cells: list[tuple[Job, Cell]] = field(default_factory=list)
+    headings: Headings
+    evaluations: list[tuple[Job, Evaluation]] = field(default_factory=list)
+    evaluator: Evaluator | None = None
+    #: Why the data cannot support it, if it cannot.
     unsupported: str | None = None
     #: Whether the recipe, input size and starting weights are the suite's own.
     as_published: bool = False
     #: Whether it is scored as the suite says: on the same split, and with the same labels and views.
     same_protocol: bool = False
 
-
-def chosen(entries: list[Entry], names: Sequence[str] | None) -> list[Entry]:
-    """The suite's entries of these names or labels, and plain new ones for other names."""
-    if names is None:
-        return entries
-    found = ([e for e in entries if name in (e.name, e.label)] or [Entry(name=name)] for name in names)
-    return list({entry.title: entry for entries in found for entry in entries}.values())
+    def records(self, out: Path) -> list[EvaluationRecord]:
+        """All of its evaluations' records, or none: a mean over the seeds that happened to survive would mislead."""
+        found = [job.record(evaluation, out) for job, evaluation in self.evaluations]
+        done = [record for record in found if record]
+        return done if len(done) == len(found) else []
 
 
 class Grid:
@@ -65,102 +74,164 @@ class Grid:
         runtime: Runtime,
         seeds: range,
         folds: Sequence[str],
+        out: Path,
+        force: bool,
     ) -> None:
-        """`layer` holds the user's settings, which outrank the suite's."""
-        self.suite, self.source, self.runtime, self.seeds = suite, source, runtime, seeds
+        """`layer` holds the user's settings, which outrank the suite's. Jobs that `out` holds are found there."""
+        self.suite = suite
+        self.source = source
+        self.runtime = runtime
+        self.seeds = seeds
         self.folds = folds or source.folds
-        self.all_folds = set(self.folds) == set(source.folds)
-        self.squares: list[Square] = []
+        self.out = out
+        self.force = force
+        self.cells: list[TableCell] = []
+        #: The kinds of crop that are scored.
         self.crops: set[str | None] = set()
         self._jobs: dict[str, Job] = {}
-        self._planned: dict[str, tuple[Training, Task]] = {}
-        self._refuse_ambiguity(layer)
-        own_data = suite.dataset is None or suite.dataset.name == source.name
-        recipe = (own_data and suite.recipe) or source.info.recipe
-        variants = suite.variants or [Variant(label="")]
-        for backbone in suite.backbones:
-            for method, variant in product(suite.methods, variants):
-                if variant is variants[0]:
-                    # Each entry holds a whole model, and only one method's variants share any.
-                    self._planned.clear()
-                layers = suite.set, backbone.set, method.set, variant.set
-                settle = partial(
-                    resolve, Part(name=backbone.name), method.name, recipe, *layers, parts=source.info.parts
-                )
-                resolved, square = settle(layer), Square(Place(backbone.title, method.title, variant.label))
-                self.squares.append(square)
-                try:
-                    self._fill(square, resolved)
-                    if own_data and suite.published:
-                        self._compare(square, resolved, settle())
-                except UnsupportedError as error:
-                    square.unsupported = str(error)
-        self._planned.clear()
+        self._evaluators_in_use: set[str] = set()
+        self._evaluator_settings: list[tuple[str, Settings]] = []
+
+        _refuse_ambiguity(suite, layer)
+        for backbone, method in product(suite.backbones, suite.methods):
+            # Each planned training holds a whole model, and only one method's variants share any.
+            plan = self._planner()
+            for variant in suite.variants or [Variant(label="")]:
+                self._add_cell(backbone, method, variant, layer, plan)
+        self._refuse_unread_settings()
         if not self._jobs:
-            raise UnsupportedError(self.squares[0].unsupported)
+            raise UnsupportedError(self.cells[0].unsupported)
 
     @property
     def jobs(self) -> list[Job]:
         return list(self._jobs.values())
 
-    def _refuse_ambiguity(self, layer: Mapping[str, Any]) -> None:
+    def _planner(self) -> Planner:
+        planned: dict[str, tuple[Training, Task]] = {}
+
+        def plan(resolved: Resolved) -> tuple[Training, Task]:
+            key = digest(resolved.model.model_dump(), resolved.recipe.model_dump(), resolved.weights)
+            if key not in planned:
+                planned[key] = plan_training(resolved, self.source, self.runtime)
+            return planned[key]
+
+        return plan
+
+    def _add_cell(
+        self, backbone: Entry, method: Entry, variant: Variant, layer: Mapping[str, Any], plan: Planner
+    ) -> None:
         suite = self.suite
-        if "weights" in layer and len(suite.backbones) > 1:
-            raise GazezooError("--weights is one backbone's file. Name that one with --backbone, or use a suite file.")
-        for kind, titles in (
-            ("backbone", [entry.title for entry in suite.backbones]),
-            ("method", [MEAN, TEST_MEAN, *(entry.title for entry in suite.methods)]),
-            ("variant", [variant.label for variant in suite.variants]),
-        ):
-            if repeated := [title for title in titles if titles.count(title) > 1]:
-                raise GazezooError(f"Two {kind}s would be called {repeated[0]!r}. Give one another label.")
+        info = self.source.info
+        on_its_own_data = suite.dataset is None or suite.dataset.name == self.source.name
+        recipe = suite.recipe if on_its_own_data and suite.recipe else info.recipe
+        suites_layers = suite.set, backbone.set, method.set, variant.set
+        resolve_with = partial(resolve, Part(name=backbone.name), method.name, recipe, *suites_layers, parts=info.parts)
+        resolved = resolve_with(layer)
+        self._evaluator_settings += resolved.evaluator.by_name.items()
 
-    def _training(self, resolved: Resolved) -> tuple[Training, Task]:
-        key = digest(resolved.model.model_dump(), resolved.recipe.model_dump(), resolved.weights)
-        if key not in self._planned:
-            self._planned[key] = plan_training(resolved, self.source, self.runtime.spec.precision)
-        return self._planned[key]
+        cell = TableCell(Headings(backbone.title, method.title, variant.label))
+        self.cells.append(cell)
+        try:
+            self._fill(cell, resolved, *plan(resolved))
+            if on_its_own_data and suite.published:
+                as_in_suite = resolve_with()
+                ours, theirs = plan(resolved)[0], plan(as_in_suite)[0]
+                cell.as_published = ours.key == theirs.key and ours.model == theirs.model
+                same_evaluator = resolved.evaluator == as_in_suite.evaluator
+                cell.same_protocol = same_evaluator and resolved.at_evaluation == as_in_suite.at_evaluation
+        except UnsupportedError as error:
+            cell.unsupported = str(error)
+            cell.evaluations.clear()
 
-    def _compare(self, square: Square, ours: Resolved, suites: Resolved) -> None:
-        square.same_protocol = (ours.probe, ours.evaluation) == (suites.probe, suites.evaluation)
-        one, other = (self._training(resolved)[0] for resolved in (ours, suites))
-        square.as_published = one.key == other.key and one.model == other.model
-
-    def _fill(self, square: Square, resolved: Resolved) -> None:
-        training, task = self._training(resolved)
-        changes = dict(resolved.evaluation)
-        split, probe, scored = str(changes.pop("split", "test")), None, task
+    def _fill(self, cell: TableCell, resolved: Resolved, training: Training, task: Task) -> None:
+        changes = dict(resolved.at_evaluation)
+        split = str(changes.pop("split", "test"))
         only_fold = str(changes.pop("fold", ""))
-        if changes:
-            scored = build(apply(task.spec, changes))
-            try_out(scored)
-            if problem := misfit(scored, task.state_dict()):
-                raise GazezooError(f"eval.* settings cannot change a model's weights: {problem}.")
-        spec: ModelSpec = scored.spec
-        if not isinstance(scored, GazeTask):
-            probe, scored = plan_probe(scored, resolved.probe)
-        shots = probe.shots if probe else None
         folds = [only_fold] if only_fold else self.folds
-        work = {fold: self._work(training, task, scored, shots, split, fold) for fold in folds}
-        for fold, seed in product(folds, self.seeds):
-            one = training.replace(seed=seed, fold=fold)
-            job = self._jobs.setdefault(one.key, Job(training=one, work=work[fold], cells=[]))
-            seeded_probe = probe and probe.replace(seed=probe.seed + seed)
-            cell = Cell(training_key=one.key, model=spec, split=split, probe=seeded_probe)
-            if cell not in job.cells:
-                job.cells.append(cell)
-            square.cells.append((job, cell))
+        evaluated = _changed_for_evaluation(task, resolved, changes)
+        evaluator, evaluator_part = create(Evaluator, resolved.evaluator.part(task.evaluator))
+        self._evaluators_in_use.add(evaluator_part.name)
+        scored = for_evaluator(evaluated, evaluator)
+        cell.evaluator = evaluator
 
-    def _work(self, training: Training, task: Task, scored: Task, shots: int | None, split: str, fold: str) -> int:
-        """The views that a training passes through its backbone. Counting them proves that the data can serve."""
+        # Every fold is checked before any gets a job, so that a cell is whole or absent.
+        contexts = [Context(self.source, self.runtime, fold, split, reads_images=False) for fold in folds]
+        for context in contexts:
+            context.feed(task, "train")
+            context.feed(task, "val")
+            evaluator.check(scored, context)
+            self.crops.add(crop_of(context.feed(scored, split)))
 
-        def feed(model: Task, name: str) -> Feed:
-            return Feed(self.source, model, name, self.runtime, fold, read=False)
+        for context in contexts:
+            train = context.feed(task, "train")
+            on_fold = training.on_fold(train, context.fold)
+            work = self._work(on_fold, train)
+            evaluation = Evaluation(
+                training_key="",
+                model=evaluated.spec,
+                scored_model=scored.spec,
+                evaluator=evaluator_part,
+                code=scored.fingerprints | {"evaluator": fingerprint(evaluator, evaluator_part)},
+                split=split,
+                **self._scored_data(scored, evaluator, context),
+            )
+            for seed in self.seeds:
+                job = self._job(on_fold.replace(seed=seed), work)
+                of_job = with_format1_name(evaluation.replace(training_key=job.training.key), job, self.source)
+                if of_job not in job.evaluations:
+                    job.evaluations.append(of_job)
+                cell.evaluations.append((job, of_job))
 
-        train, recipe = feed(task, "train"), training.recipe
-        feed(task, "val")
-        if shots and (labelled := len(feed(scored, "train").rows)) < shots:
-            raise UnsupportedError(f"{shots} shots need as many labelled examples; there are {labelled}.")
-        self.crops.add(crop_of(feed(scored, split)))
-        examples = len(train.epoch(recipe, np.random.default_rng(0)))
-        return step_counts(recipe, examples, self.runtime.world)[1] * min(recipe.batch_size, examples) * train.views
+    def _scored_data(self, scored: GazeTask, evaluator: Evaluator, context: Context) -> dict[str, Any]:
+        splits = (context.split, *evaluator.fits_on)
+        selection = Selection(fold=context.fold, splits=splits, columns=wanted_columns(scored))
+        tested = context.feed(scored, context.split)
+        return {
+            "selection": selection,
+            "data_id": content_id(self.source, selection, remember=self.runtime.spec.cache),
+            "image_names": digest(tested.samples.keys[tested.rows].tolist()),
+        }
+
+    def _job(self, training: Training, work: int) -> Job:
+        if training.key not in self._jobs:
+            continued, folder_name = find_folder(training, self.source, self.runtime, self.out)
+            to_run = training if self.force else continued
+            self._jobs[training.key] = Job(training=to_run, folder_name=folder_name, work=work, evaluations=[])
+        return self._jobs[training.key]
+
+    def _work(self, training: Training, train: SplitFeed) -> int:
+        """The views that a training passes through its backbone."""
+        recipe = training.recipe
+        examples = len(train.shuffled(recipe, np.random.default_rng(0)))
+        _, steps = step_counts(recipe, examples, self.runtime.world)
+        return steps * min(recipe.batch_size, examples) * train.views
+
+    def _refuse_unread_settings(self) -> None:
+        """A setting for an evaluator that no method uses may be left over from a suite, but not be a typo."""
+        for name, settings in self._evaluator_settings:
+            if name not in self._evaluators_in_use:
+                part = Part(name=name, settings=settings)
+                refuse_unknown_settings(part_class(Evaluator, part)[0], f"evaluator {name!r}", settings)
+                create(Evaluator, part)
+
+
+def _changed_for_evaluation(task: Task, resolved: Resolved, changes: Settings) -> Task:
+    if not changes:
+        return task
+    changed = build(apply(resolved.model, changes))
+    try_out(changed)
+    if problem := misfit(changed, task.state_dict()):
+        raise GazezooError(f"eval.* settings cannot change a model's weights: {problem}.")
+    return changed
+
+
+def _refuse_ambiguity(suite: Suite, layer: Mapping[str, Any]) -> None:
+    if "weights" in layer and len(suite.backbones) > 1:
+        raise GazezooError("--weights is one backbone's file. Name that one with --backbone, or use a suite file.")
+    for kind, titles in (
+        ("backbone", [entry.title for entry in suite.backbones]),
+        ("method", [MEAN, TEST_MEAN, *(entry.title for entry in suite.methods)]),
+        ("variant", [variant.label for variant in suite.variants]),
+    ):
+        if repeated := [title for title in titles if titles.count(title) > 1]:
+            raise GazezooError(f"Two {kind}s would be called {repeated[0]!r}. Give one another label.")

@@ -1,40 +1,53 @@
-"""A job is one training and the cells that are scored from it. Its files are named by what they depend on."""
+"""A job is one training and the evaluations of its model. Its files are named by what they depend on."""
 
-import io
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel
 
-from gazezoo.config import Document, ModelSpec
-from gazezoo.console import Progress
-from gazezoo.costs import Cost, measure
-from gazezoo.data.feed import Feed
-from gazezoo.data.source import Source
-from gazezoo.files import digest, read_json, slug, write_bytes, write_json, write_text
-from gazezoo.loading import gaze_task
-from gazezoo.model_folder import Model
-from gazezoo.probing import Probe, run_probe
-from gazezoo.reports.escape import csv_text
-from gazezoo.runtime import Runtime, memory_errors
-from gazezoo.scoring import Features, mean_direction, predict_feed
-from gazezoo.training.run import locked, run_training
+from gazezoo.config.document import Document
+from gazezoo.config.fingerprint import Fingerprint
+from gazezoo.config.specs import ModelSpec, Part
+from gazezoo.data.content import Selection
+from gazezoo.evaluation.costs import Cost
+from gazezoo.io.files import digest, read_json, slug
 from gazezoo.training.spec import Training
 
 
-class Cell(Document):
+class Evaluation(Document):
+    """One way to score a job's model: one decoding, on one split, by one evaluator."""
+
     training_key: str
+    #: The trained model, with any `eval.*` settings, and the one that the evaluator makes of it.
     model: ModelSpec
+    scored_model: ModelSpec
+    evaluator: Part
+    #: The code of the evaluator, and of each part of the scored model.
+    code: dict[str, Fingerprint]
     split: str
-    probe: Probe | None
+    #: The splits that the evaluator reads, their content, and the names that the predictions give their images.
+    selection: Selection
+    data_id: str
+    image_names: str
+    #: What a format 1 folder calls it, if it has it.
+    format1_name: str = ""
 
     @property
     def name(self) -> str:
-        return slug(self.model.backbone.name, self.model.method, digest(self.model_dump(mode="json")))
+        identity = self.model_dump(mode="json", exclude={"selection", "format1_name"})
+        return slug(self.model.backbone.name, self.model.method, digest(identity))
 
 
-class Outcome(BaseModel):
-    """Written last, so that its presence means that the cell is done."""
+class SavedFigure(NamedTuple):
+    title: str
+    caption: str
+    #: Relative to the bench's folder.
+    path: str
+
+
+class EvaluationRecord(BaseModel):
+    """What an evaluation leaves besides its predictions. It is written last, so its presence means "done"."""
 
     cost: Cost
     train_mean: list[float]
@@ -42,92 +55,41 @@ class Outcome(BaseModel):
     model: str
     predictions: str
     runtime: dict[str, str | int]
-    figures: list[tuple[str, str, str]] = []
+    figures: list[SavedFigure] = []
 
 
 class Job(Document):
     training: Training
+    #: Its folder under `jobs/`. No method's name is in it, since several methods may share it.
+    folder_name: str
     #: Views through the backbone, to estimate the time left.
     work: int
-    cells: list[Cell]
+    evaluations: list[Evaluation]
 
     @property
     def title(self) -> str:
         training = self.training
-        methods = " + ".join(dict.fromkeys(cell.model.method for cell in self.cells))
+        methods = " + ".join(dict.fromkeys(evaluation.model.method for evaluation in self.evaluations))
         fold = f", fold {training.fold}" if training.fold else ""
         return f"{training.model.backbone.name} {methods}, seed {training.seed}{fold}"
 
     def folder(self, out: Path) -> Path:
-        # No method's name is in it, since several methods may share it.
-        training = self.training
-        return out / "jobs" / slug(training.model.backbone.name, training.fold, f"seed{training.seed}", training.key)
+        return out / "jobs" / self.folder_name
 
-    def outcome(self, cell: Cell, out: Path) -> Outcome | None:
-        path = self.folder(out) / "cells" / f"{cell.name}.json"
-        outcome = Outcome.model_validate(read_json(path)) if path.exists() else None
-        return outcome if outcome and (out / outcome.predictions).exists() else None
+    def record_path(self, name: str, out: Path) -> Path:
+        return self.folder(out) / "cells" / f"{name}.json"
+
+    def record(self, evaluation: Evaluation, out: Path) -> EvaluationRecord | None:
+        """None until the evaluation is done."""
+        for name in filter(None, (evaluation.name, evaluation.format1_name)):
+            if self.record_path(name, out).exists():
+                record = EvaluationRecord.model_validate(read_json(self.record_path(name, out)))
+                return record if (out / record.predictions).exists() else None
+        return None
 
     def done(self, out: Path) -> bool:
-        return all(self.outcome(cell, out) for cell in self.cells)
+        return all(self.record(evaluation, out) for evaluation in self.evaluations)
 
 
 def read_predictions(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype={"image": str, "subject": str, "fold": str}, keep_default_na=False)
-
-
-def run_job(job: Job, source: Source, runtime: Runtime, out: Path, progress: Progress) -> None:
-    folder, features = job.folder(out), Features()
-    with memory_errors(), locked(folder, runtime):
-        trained = run_training(job.training, source, runtime, folder, progress, job.work)
-        figures = _save_figures(trained, job, source, runtime, out)
-        for cell in job.cells:
-            if not runtime.gather(job.outcome(cell, out))[0]:
-                _score(cell, job, trained, source, runtime, out, features, figures)
-        runtime.gather(None)
-
-
-def _save_figures(trained: Model, job: Job, source: Source, runtime: Runtime, out: Path) -> list[tuple[str, str, str]]:
-    task, saved = runtime.place(trained.task), []
-    for figure in task.figures(Feed(source, task, "val", runtime, job.training.fold)):
-        path, content = job.folder(out) / f"{slug(figure.title)}.png", io.BytesIO()
-        figure.image.save(content, "PNG")
-        if runtime.leads:
-            write_bytes(path, content.getvalue())
-        saved.append((figure.title, figure.caption, path.relative_to(out).as_posix()))
-    return saved
-
-
-def _score(
-    cell: Cell,
-    job: Job,
-    trained: Model,
-    source: Source,
-    runtime: Runtime,
-    out: Path,
-    features: Features,
-    figures: list[tuple[str, str, str]],
-) -> None:
-    fold, folder = job.training.fold, job.folder(out)
-    model = trained if cell.model == trained.config.model else trained.rebuilt(cell.model)
-    model_folder = folder / ("model" if model is trained else f"model-{cell.name}")
-    if runtime.leads and not model_folder.exists():
-        model.save(model_folder)
-    if cell.probe:
-        probed = run_probe(model, cell.probe, source, runtime, fold, cell.split, features)
-        task, predictions, train = gaze_task(probed.model), probed.predictions, probed.train
-    else:
-        task = runtime.place(gaze_task(model))
-        predictions = predict_feed(task, Feed(source, task, cell.split, runtime, fold), features)
-        train = Feed(source, task, "train", runtime, fold)
-    if runtime.leads:
-        outcome = Outcome(
-            cost=measure(task),
-            train_mean=mean_direction(train.labels[train.rows]),
-            model=model_folder.relative_to(out).as_posix(),
-            predictions=f"predictions/{cell.name}.csv",
-            runtime=runtime.describe(),
-            figures=figures,
-        )
-        write_text(out / outcome.predictions, csv_text(predictions.assign(seed=job.training.seed, fold=fold)))
-        write_json(folder / "cells" / f"{cell.name}.json", outcome.model_dump())

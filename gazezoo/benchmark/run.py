@@ -1,35 +1,57 @@
 """`bench`: plan, check, run, merge and report."""
 
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from gazezoo import registry
-from gazezoo.assembly import build
+from gazezoo.benchmark import earlier
 from gazezoo.benchmark.collect import collect
-from gazezoo.benchmark.executors import run_here, run_in_processes
-from gazezoo.benchmark.grid import Grid, chosen
+from gazezoo.benchmark.executors import Endings, run_here, run_in_processes
+from gazezoo.benchmark.grid import Grid
 from gazezoo.benchmark.jobs import Job
-from gazezoo.benchmark.output import refuse_foreign_files, write_reports
-from gazezoo.benchmark.slurm import run_on_slurm
-from gazezoo.benchmark.suite import Suite
-from gazezoo.config import METHOD_PARTS, Part, load_document
-from gazezoo.console import Progress, say
-from gazezoo.data.feed import Feed
+from gazezoo.benchmark.output import REPORT_FILES, refuse_foreign_files, write_reports
+from gazezoo.benchmark.slurm import asks_for_gpus, run_on_slurm
+from gazezoo.benchmark.suite import Suite, chosen
+from gazezoo.config.document import load_document
+from gazezoo.config.settings import TrainOptions, flatten, take, take_data, take_runtime
+from gazezoo.config.specs import Part
+from gazezoo.data.feed import SplitFeed
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError, import_extra
-from gazezoo.files import StrPath, digest, slug
-from gazezoo.results import Results
-from gazezoo.runtime import Runtime
-from gazezoo.settings import TrainOptions, flatten, take, take_data, take_runtime
-from gazezoo.training.run import locked
+from gazezoo.io.files import StrPath, digest, slug
+from gazezoo.io.messages import log
+from gazezoo.io.progress import Progress
+from gazezoo.models.assembly import build
+from gazezoo.reports.results import Results
+from gazezoo.runtime.device import Runtime
+from gazezoo.training.folder import is_finished, locked
 
-DEFAULT_DATASET, DEFAULT_SUITE = "synthetic", "default"
+DEFAULT_DATASET = "synthetic"
+DEFAULT_SUITE = "default"
 
 
 class Bench:
-    """A checked grid of jobs. Making one trains nothing and writes nothing."""
+    """A checked grid of jobs. Making one trains nothing and leaves `out` alone. Printing it is the dry run.
+
+    Args:
+        suite: A suite's name or YAML file. By default, the one named after the dataset, or else `default`.
+        backbones, methods: In place of the suite's.
+        dataset: See `gazezoo list datasets`. By default the suite's, or else `synthetic`.
+        data: Its folder, or a table's file.
+        seeds: Trainings of each model, in place of the suite's number.
+        seed: The first seed.
+        folds: Only these folds.
+        out: The bench's folder. By default, one under `runs/`.
+        force: Train every job anew, after moving what `out` holds of it to `out/earlier`.
+        **options: As for `train`.
+
+    Example:
+        >>> data = {"dataset": "table", "data": "labels.csv"}
+        >>> grid = gazezoo.Bench(backbones=["shufflenet"], methods=["msa-avg", "msa"], **data)
+        >>> [job.title for job in grid.jobs][:1]
+        ['shufflenet msa-avg + msa, seed 0']
+    """
 
     def __init__(
         self,
@@ -43,25 +65,35 @@ class Bench:
         seed: int = 0,
         folds: Sequence[str] | None = None,
         out: StrPath | None = None,
+        force: bool = False,
         **options: Unpack[TrainOptions],
     ) -> None:
-        """Without a suite, it takes the one named after the dataset, or else `default`. Seeds count from `seed`."""
-        if suite is None:
-            dataset = dataset or DEFAULT_DATASET
-            suite = dataset if any(e.name == dataset for e in registry.list_parts("suite")) else DEFAULT_SUITE
-        plan = load_document(Suite, "suite", suite)
-        changes = {"backbones": chosen(plan.backbones, backbones), "methods": chosen(plan.methods, methods)}
-        plan = Suite.parse({**dict(plan), **changes, "seeds": plan.seeds if seeds is None else seeds}, "Settings")
         if seed < 0:
             raise GazezooError("--seed cannot be negative.")
-        layer, own = flatten(options), dict(plan.set)
-        part = plan.dataset if plan.dataset and dataset in (None, plan.dataset.name) else None
-        part = (part or Part(name=dataset or DEFAULT_DATASET)).given(take(own, "dataset"))
-        self.slurm_settings = take(own, "slurm") | take(layer, "slurm")
-        self.runtime, self.source = Runtime(take_runtime(layer)), Source(take_data(layer, part, data))
+        if suite is None:
+            dataset = dataset or DEFAULT_DATASET
+            has_suite = any(entry.name == dataset for entry in registry.list_parts("suite"))
+            suite = dataset if has_suite else DEFAULT_SUITE
+        plan = _load_suite(suite, backbones, methods, seeds)
+        layer = flatten(options)
+        suite_layer = dict(plan.set)
+
+        part = Part(name=dataset or DEFAULT_DATASET)
+        if plan.dataset and dataset in (None, plan.dataset.name):
+            part = plan.dataset
+        self.slurm_settings = take(suite_layer, "slurm") | take(layer, "slurm")
+        self.runtime = Runtime.shared(take_runtime(layer))
+        if self.runtime.spec.precision == "auto" and asks_for_gpus(self.slurm_settings):
+            # The submitting machine's own device says nothing about the cluster's.
+            self.runtime = self.runtime.but(precision="bf16")
+        self.source = Source(take_data(layer, part.given(take(suite_layer, "dataset")), data))
+
+        default_out = Path("runs") / slug(*dict.fromkeys([Path(suite).stem, part.name]))
+        self.out = default_out if out is None else Path(out)
+        self.force = force
         seed_range = range(seed, seed + plan.seeds)
-        self.grid = Grid(plan.replace(set=own), layer, self.source, self.runtime, seed_range, folds or ())
-        self.out = Path(out) if out is not None else Path("runs") / slug(*dict.fromkeys([Path(suite).stem, part.name]))
+        plan = plan.replace(set=suite_layer)
+        self.grid = Grid(plan, layer, self.source, self.runtime, seed_range, folds or (), self.out, force)
 
     @property
     def jobs(self) -> list[Job]:
@@ -74,66 +106,120 @@ class Bench:
             recipe = job.training.recipe
             budget = f"{recipe.epochs} epochs" if recipe.epochs else f"{recipe.steps:,} steps"
             lines.append(
-                f"{job.title}: {budget} of batch {recipe.batch_size} at {recipe.image_size} px, from "
-                f"{job.training.start_name}; {len(job.cells)} to score{'; finished' if job.done(self.out) else ''}"
+                f"{job.title}: {budget} of batch {recipe.batch_size} at {job.training.model.input.size_text} px, "
+                f"from {job.training.start_name}; {len(job.evaluations)} to score{self._standing(job)}"
             )
-        left_out = [f"n/a: {' '.join(s.place).strip()}: {s.unsupported}" for s in self.grid.squares if s.unsupported]
-        return "\n".join([*lines, *left_out, f"{len(lines)} trainings on {self.source.name}, in {self.out}"])
+        for cell in self.grid.cells:
+            if cell.unsupported:
+                lines.append(f"n/a: {' '.join(cell.headings).strip()}: {cell.unsupported}")
+        return "\n".join([*lines, f"{len(self.jobs)} trainings on {self.source.name}, in {self.out}"])
+
+    def _standing(self, job: Job) -> str:
+        if self.force:
+            return ""
+        if job.done(self.out):
+            return "; finished"
+        return "; trained already" if is_finished(job.folder(self.out)) else ""
 
     def run(self, jobs: int = 1, slurm: bool = False) -> Results:
-        """Run what is not finished, `jobs` at a time or on Slurm, and write the reports."""
-        runtime, out = self.runtime, self.out
-        todo = runtime.gather([job for job in self.jobs if not job.done(out)])[0]
+        """Run what is not finished, and write the reports.
+
+        Args:
+            jobs: Trainings at a time, each in a process of its own.
+            slurm: Submit them to Slurm instead, with the `slurm.*` settings.
+
+        Returns:
+            The results. A job that failed is in them, and raises nothing.
+        """
+        runtime = self.runtime
         self._refuse_executor(jobs, slurm)
-        refuse_foreign_files(out)
-        self._prepare(todo)
-        say(f"{len(self.jobs)} trainings, {len(self.jobs) - len(todo)} of them already finished, in {out}.")
-        progress = Progress(sum(job.work for job in todo))
-        if slurm and todo:
-            endings = run_on_slurm(todo, runtime.spec, out, progress, self.slurm_settings)
-        elif jobs > 1:
-            endings = run_in_processes(todo, runtime, out, progress, jobs)
-        else:
-            endings = run_here(todo, self.source, runtime, out, progress)
+        refuse_foreign_files(self.out)
+        to_do = runtime.agreed([job for job in self.jobs if self.force or not job.done(self.out)])
+        self._prepare(to_do)
+        self._settle_earlier_jobs()
+        trained = sum(is_finished(job.folder(self.out)) for job in self.jobs)
+        log.info(f"{len(self.jobs)} trainings, {trained} of them already finished, in {self.out}.")
+
         failures = {}
-        for count, (job, reason) in enumerate(endings, 1):
-            say(f"[{count}/{len(todo)}] {job.title}: {f'FAILED. {reason}' if reason else f'done ({progress}).'}")
-            if reason:
-                failures[job.training.key] = reason
-        with locked(out, runtime):
-            results = collect(self.grid, out, failures)
+        with Progress(sum(job.work for job in to_do)) as progress:
+            for count, (job, reason) in enumerate(self._execute(to_do, jobs, slurm, progress), 1):
+                if reason:
+                    failures[job.training.key] = reason
+                    log.error(f"[{count}/{len(to_do)}] {job.title}: FAILED. {reason}")
+                else:
+                    log.info(f"[{count}/{len(to_do)}] {job.title}: done ({progress}).")
+        with locked(self.out, runtime):
+            results = collect(self.grid, failures)
             if runtime.leads:
-                write_reports(results, self.grid, out)
-        say(f"The report is {out / 'report.html'}.")
+                write_reports(results, self.grid)
+        log.info(f"The report is {self.out / 'report.html'}.")
         return results
 
+    def _execute(self, to_do: list[Job], jobs: int, slurm: bool, progress: Progress) -> Endings:
+        if slurm and to_do:
+            return run_on_slurm(to_do, self.runtime.spec, self.out, progress, self.slurm_settings)
+        if jobs > 1:
+            return run_in_processes(to_do, self.runtime, self.out, progress, jobs)
+        return run_here(to_do, self.source, self.runtime, self.out, progress)
+
+    def _settle_earlier_jobs(self) -> None:
+        if self.runtime.leads and self.out.exists():
+            with locked(self.out, self.runtime.but(world=1)):
+                if self.force:
+                    earlier.set_aside(self.jobs, REPORT_FILES, self.out, self.runtime)
+                for job in self.jobs:
+                    earlier.bring_up_to_date(job, self.source, self.out)
+        self.runtime.wait_for_all()
+
     def _refuse_executor(self, jobs: int, slurm: bool) -> None:
-        if jobs < 1 or (jobs > 1) + slurm + (self.runtime.world > 1) > 1:
+        ways = [jobs > 1, slurm, self.runtime.world > 1]
+        if jobs < 1 or ways.count(True) > 1:
             raise GazezooError("Choose one of --jobs N (at least 1), --slurm and torchrun.")
         if self.runtime.spec.tensorboard:
             import_extra("tensorboard.summary", "tensorboard")
-        parts = [getattr(job.training.model, kind) for job, kind in product(self.jobs, ("backbone", *METHOD_PARTS))]
-        for part in [self.source.spec.dataset, *parts] if jobs > 1 or slurm else []:
+        if not (jobs > 1 or slurm):
+            return
+        parts = [self.source.spec.dataset]
+        for job in self.jobs:
+            parts += job.training.model.parts.values()
+            parts += [evaluation.evaluator for evaluation in job.evaluations]
+        for part in parts:
             if part.provider == registry.PYTHON:
                 raise GazezooError(
                     f"{part.name!r} is registered in this process only, so other processes cannot run it. "
                     "Run one job at a time, or package it with: gazezoo plugins new"
                 )
 
-    def _prepare(self, todo: list[Job]) -> None:
+    def _prepare(self, to_do: list[Job]) -> None:
         """Fetch starting weights and read every image now, so that neither can fail hours into the grid."""
-        for training in {digest(j.training.model.backbone, j.training.start): j.training for j in todo}.values():
+        untrained = [job.training for job in to_do if self.force or not is_finished(job.folder(self.out))]
+        by_start = {digest(training.model.backbone, training.start): training for training in untrained}
+        for training in by_start.values():
             if training.start:
                 build(training.model, pretrained=training.start)
+
+        readings = {}
         # Finished jobs count too when images may be skipped, since the results list those.
-        wanted: dict[str, Any] = {}
-        for job in self.jobs if self.source.spec.skip_unreadable else todo:
-            for cell in job.cells:
-                scored = cell.probe.model if cell.probe else cell.model
-                for spec, split in ((job.training.model, "train"), (job.training.model, "val"), (scored, cell.split)):
-                    wanted[digest(spec.task, spec.sampler, spec.input, split, job.training.fold)] = spec, split, job
-        for spec, split, job in wanted.values():
-            Feed(self.source, build(spec), split, self.runtime, job.training.fold)
+        for job in self.jobs if self.source.spec.skip_unreadable else to_do:
+            fold = job.training.fold
+            wanted = [(job.training.model, "train"), (job.training.model, "val")]
+            wanted += [(one.scored_model, split) for one in job.evaluations for split in one.selection.splits]
+            for spec, split in wanted:
+                readings[digest(spec.task, spec.sampler, spec.input.shape, split, fold)] = spec, split, fold
+        for spec, split, fold in readings.values():
+            SplitFeed(self.source, build(spec), split, self.runtime, fold)
+
+
+def _load_suite(
+    name: StrPath, backbones: Sequence[str] | None, methods: Sequence[str] | None, seeds: int | None
+) -> Suite:
+    suite = load_document(Suite, "suite", name)
+    changes = {
+        "backbones": chosen(suite.backbones, backbones),
+        "methods": chosen(suite.methods, methods),
+        "seeds": suite.seeds if seeds is None else seeds,
+    }
+    return Suite.parse({**dict(suite), **changes}, "Settings")
 
 
 def bench(
@@ -147,11 +233,27 @@ def bench(
     seed: int = 0,
     folds: Sequence[str] | None = None,
     out: StrPath | None = None,
+    force: bool = False,
     jobs: int = 1,
     slurm: bool = False,
     **options: Unpack[TrainOptions],
 ) -> Results:
-    """Train and score backbones × methods × seeds. The same call again does only what is not finished."""
+    """Train and score backbones × methods × seeds. The same call again does only what is not finished.
+
+    Args:
+        suite, backbones, methods, dataset, data, seeds, seed, folds, out, force, **options: As for `Bench`.
+        jobs, slurm: As for `Bench.run`.
+
+    Returns:
+        The results, which are also in `out/results.json`.
+
+    Example:
+        >>> brief = {"steps": 2, "batch_size": 4, "image_size": 32, "pretrained": False}
+        >>> data = {"dataset": "table", "data": "labels.csv"}
+        >>> results = gazezoo.bench(backbones=["shufflenet"], methods=["static"], seeds=1, settings=brief, **data)
+        >>> [row.method for row in results.rows if row.subset == "all"]
+        ['static', 'mean']
+    """
     grid = Bench(
         suite,
         backbones=backbones,
@@ -162,6 +264,7 @@ def bench(
         seed=seed,
         folds=folds,
         out=out,
+        force=force,
         **options,
     )
     return grid.run(jobs, slurm)

@@ -1,10 +1,12 @@
 """A suite: a dataset, a grid of backbones, methods and seeds, a recipe, and any published figures."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from gazezoo.config import Document, Part, Settings
+from gazezoo.config.document import Document
+from gazezoo.config.specs import Part, Settings
 
 
 def _listed(value: Any) -> Any:
@@ -57,3 +59,15 @@ class Suite(Document):
     #: The subset that tables of variants show.
     subset: Literal["all", "front180", "front40", "back"] = "all"
     published: Published | None = None
+
+
+def chosen(entries: list[Entry], names: Sequence[str] | None) -> list[Entry]:
+    """The suite's entries of these names or labels, and plain new ones for other names."""
+    if names is None:
+        return entries
+    by_title = {}
+    for name in names:
+        matches = [entry for entry in entries if name in (entry.name, entry.label)]
+        for entry in matches or [Entry(name=name)]:
+            by_title[entry.title] = entry
+    return list(by_title.values())

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import gazezoo
 from gazezoo.cli import options as o
-from gazezoo.console import printable
+from gazezoo.io.messages import printable
 
 
 def bench(
@@ -24,6 +24,7 @@ def bench(
     dry_run: Annotated[bool, Option("--dry-run", help="Print the jobs, and run none.")] = False,
     jobs: Annotated[int, Option(metavar="N", help="Trainings at a time, spread over the local devices.")] = 1,
     slurm: Annotated[bool, Option("--slurm", help="Submit to Slurm, with --set slurm.KEY=VALUE.")] = False,
+    force: o.Force = False,
     recipe: o.Recipe = None,
     epochs: o.Epochs = None,
     batch_size: o.BatchSize = None,
@@ -49,6 +50,7 @@ def bench(
         seed=seed,
         folds=o.names(fold),
         out=out,
+        force=force,
         recipe=recipe,
         epochs=epochs,
         batch_size=batch_size,
@@ -79,6 +81,7 @@ def train(
     data: o.Data = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     fold: o.Fold = "",
+    force: o.Force = False,
     recipe: o.Recipe = None,
     epochs: o.Epochs = None,
     batch_size: o.BatchSize = None,
@@ -101,6 +104,7 @@ def train(
         data=data,
         seed=seed,
         fold=fold,
+        force=force,
         recipe=recipe,
         epochs=epochs,
         batch_size=batch_size,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from gazezoo.cli import options as o
-from gazezoo.console import printable
+from gazezoo.io.messages import printable
 from gazezoo.registry import kind_named, list_parts
 
 
@@ -21,7 +21,8 @@ def list_command(
     ]
     if kind and kind_named(kind) == "model":
         for record, entry in zip(records, entries, strict=True):
-            record |= {key: entry.document().get(key) for key in ("source", "training_data", "crop", "licence")}
+            card = entry.document()
+            record |= {key: card.get(key) for key in ("source", "training_data", "crop", "licence")}
     if as_json:
         print(json.dumps(records, indent=2))
         return

@@ -10,8 +10,9 @@ import typer
 
 from gazezoo.cli import data, learning, listing, models, plugins
 from gazezoo.cli.options import new_app
-from gazezoo.console import printable
 from gazezoo.errors import GazezooError, TrainingError
+from gazezoo.io.messages import messages_on_stderr, printable
+from gazezoo.runtime.process import tune_process
 
 app = new_app("A model zoo and benchmark runner for gaze estimation.")
 app.command("list")(listing.list_command)
@@ -44,7 +45,8 @@ def main(arguments: list[str] | None = None) -> None:
     # SIGTERM then unwinds as Ctrl-C does, which removes half-written files.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(arguments, prog_name="gazezoo")
+        with messages_on_stderr():
+            app(arguments, prog_name="gazezoo")
     except GazezooError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(1 if isinstance(error, TrainingError) else 2)
@@ -54,9 +56,9 @@ def main(arguments: list[str] | None = None) -> None:
 
 def run() -> None:
     """`main` as a whole process."""
-    # Importing torch makes about a million objects. Searching them all for cycles, then and at exit, takes a second.
-    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    tune_process()
     try:
         main()
     finally:
+        # Searching torch's objects for cycles at exit would take a second.
         gc.freeze()

@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 import gazezoo
 from gazezoo.cli import options as o
-from gazezoo.console import say
 from gazezoo.errors import GazezooError
+from gazezoo.io.messages import log
 
 
 def import_command(
@@ -21,8 +21,9 @@ def import_command(
     method: Annotated[str | None, Option(metavar="NAME", help="Needed where the file leaves a doubt.")] = None,
 ) -> None:
     """Turn a published checkpoint into a model folder."""
-    config = gazezoo.load_model(folder := gazezoo.import_checkpoint(checkpoint, out, method)).config
-    say(f"Imported as {config.model.method} on {config.model.backbone.name}. Licence: {config.licence}")
+    folder = gazezoo.import_checkpoint(checkpoint, out, method)
+    config = gazezoo.load_model(folder).config
+    log.info(f"Imported as {config.model.method} on {config.model.backbone.name}. Licence: {config.licence}")
     print(folder)
 
 
@@ -38,7 +39,9 @@ def _four_numbers(text: str, option: str) -> tuple[float, float, float, float]:
 
 def predict(
     model: o.Model,
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, folders, videos, or webcam:0.")],
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Images, folders, videos, webcam:0, or a table of crops.")
+    ],
     cropped: Annotated[bool, Option("--cropped", help="Each input is already a crop.")] = False,
     sequence: Annotated[bool, Option("--sequence", help="The images, in name order, are one clip.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the rows to a .jsonl or .csv file.")] = None,
@@ -71,7 +74,7 @@ def predict(
         settings=o.settings(set_),
     )
     summary = gazezoo.predict(predictor, inputs, sequence=sequence, boxes=given, out=out, draw=draw)
-    say(f"{summary.rows:,} rows from {summary.frames:,} frames.")
+    log.info(f"{summary.rows:,} rows from {summary.frames:,} frames.")
     if summary.errors:
         raise typer.Exit(1 if summary.frames else 2)
 

@@ -7,9 +7,10 @@ import typer
 from typer import Argument, Option
 
 from gazezoo.errors import GazezooError
+from gazezoo.io.messages import is_first_process
 
 if TYPE_CHECKING:
-    from gazezoo.results import Results
+    from gazezoo.reports.results import Results
 
 Model = Annotated[str, Argument(metavar="MODEL", help="A model folder, a published model's name, or hf:OWNER/NAME.")]
 Dataset = Annotated[str, Option(metavar="NAME", help="The data's format: see `gazezoo list datasets`.")]
@@ -20,7 +21,8 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Recipe = Annotated[str | None, Option(metavar="NAME", help="default, paper, another recipe's name, or a YAML file.")]
 Epochs = Annotated[int | None, Option(metavar="N", help="Passes over the training data.")]
 BatchSize = Annotated[int | None, Option(metavar="N", help="Examples in a step, over all processes.")]
-ImageSize = Annotated[int | None, Option(metavar="PIXELS", help="The side of the model's square input.")]
+ImageSize = Annotated[str | None, Option(metavar="PIXELS", help="The input's side, or width x height as 60x36.")]
+Force = Annotated[bool, Option("--force", help="Train again, after moving what --out holds of it to earlier/.")]
 Pretrained = Annotated[bool | None, Option(help="Start from ImageNet weights. The default on real data.")]
 Weights = Annotated[Path | None, Option(metavar="FILE", help="Start the backbone from this file.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1, ...")]
@@ -50,7 +52,7 @@ def names(text: str | None) -> list[str] | None:
 
 def settings(pairs: list[str] | None) -> dict[str, Any]:
     """Each value is read as YAML, so `1e-4`, `true` and `[224, 150]` are what they look like."""
-    from gazezoo.yaml_files import parse_yaml
+    from gazezoo.io.yaml_files import parse_yaml
 
     parsed = {}
     for pair in pairs or []:
@@ -62,7 +64,5 @@ def settings(pairs: list[str] | None) -> dict[str, Any]:
 
 
 def show(results: "Results", as_json: bool) -> None:
-    from gazezoo.console import leads
-
-    if leads():
+    if is_first_process():
         print(results.model_dump_json(indent=2) if as_json else results)

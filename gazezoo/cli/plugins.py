@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 import gazezoo
 from gazezoo.cli import options as o
-from gazezoo.console import printable, say
 from gazezoo.errors import install_command
+from gazezoo.io.messages import log, printable
 
 app = o.new_app("Write and check your own parts.")
 
@@ -24,7 +24,8 @@ def new(
     """Write an installable package with a working part and a test."""
     folder = gazezoo.new_plugin(name, kind, out)
     print(folder)
-    say(f"Next:\n  {install_command('-e')} {shlex.quote(str(folder.absolute()))}\n  gazezoo plugins check {name}")
+    install = f"{install_command('-e')} {shlex.quote(str(folder.absolute()))}"
+    log.info(f"Next:\n  {install}\n  gazezoo plugins check {name}")
 
 
 @app.command()

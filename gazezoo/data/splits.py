@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gazezoo.data.samples import Samples
 from gazezoo.errors import GazezooError, first
-from gazezoo.files import digest
+from gazezoo.interfaces.samples import Samples
+from gazezoo.io.files import digest
 
 SPLITS = ("train", "val", "test")
 _HELD_OUT = 0.15
@@ -26,7 +26,8 @@ def complete(samples: Samples) -> tuple[Samples, dict[str, list[str]]]:
     if (split == "").all():
         if unit is None:
             raise GazezooError("The data has no 'split', 'subject' or 'clip' column. Add one, to split it by.")
-        split[:], lacking = "train", ["test", "val"]
+        split[:] = "train"
+        lacking = ["test", "val"]
     elif "train" in split and "val" not in split:
         lacking = ["val"]
     else:
@@ -39,7 +40,8 @@ def complete(samples: Samples) -> tuple[Samples, dict[str, list[str]]]:
             f"There are {len(pool)} {unit or 'image'}s to train on, too few to set some aside for "
             f"{' and '.join(lacking)}. Add more, or give every split in a 'split' column."
         )
-    count, drawn = max(1, round(_HELD_OUT * len(pool))), {}
+    count = max(1, round(_HELD_OUT * len(pool)))
+    drawn = {}
     for index, name in enumerate(lacking):
         chosen = pool[index * count : (index + 1) * count]
         split[names.isin(chosen).to_numpy() & (split == "train")] = name
@@ -69,7 +71,8 @@ def refuse_duplicates(samples: Samples) -> None:
     rows = samples.rows
     located = (rows["frame"] >= 0) & (rows["clip"] != "")
     for columns, among in ((["image"], rows), (["subject", "clip", "frame", "camera", "patch"], rows[located])):
-        if len(repeats := among.index[among.duplicated(columns)]):
+        repeats = among.index[among.duplicated(columns)]
+        if len(repeats):
             same: pd.Series = (among[columns] == among.loc[repeats[0], columns]).all(axis=1)
             original = among.index[np.argmax(same)]
             raise GazezooError(

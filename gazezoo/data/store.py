@@ -3,84 +3,112 @@
 import mmap
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import torch
 from filelock import FileLock
-from platformdirs import user_cache_path
 
-from gazezoo.config import Input
-from gazezoo.console import Progress, say
-from gazezoo.data.images import preprocess
+from gazezoo.config.specs import Input
 from gazezoo.data.source import Source
-from gazezoo.errors import GazezooError
-from gazezoo.files import digest
+from gazezoo.data.transforms import preprocess
+from gazezoo.errors import GazezooError, first
+from gazezoo.io.files import cache_folder, digest
+from gazezoo.io.messages import log
+from gazezoo.io.progress import Progress
+
+#: Is given a row, its pixels, and its image's own width and height.
+Keep = Callable[[int, np.ndarray, tuple[int, int]], None]
 
 _CHUNK = 128
 _SPARE_BYTES = 200 * 10**6
 _WAYS_OUT = "Set GAZEZOO_CACHE to a folder with more room, or turn the cache off with --no-cache."
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("GAZEZOO_CACHE") or user_cache_path("gazezoo")) / "pixels"
-
-
 class Store:
     """Decodes on every read."""
 
     def __init__(self, source: Source, spec: Input) -> None:
-        self.source, self.spec = source, spec
-        self.shape = (spec.channels, spec.size, spec.size)
+        self.source = source
+        self.spec = spec
+        #: [N, 2] each image's own width and height, or zeros until it has been decoded.
+        self._sizes = source.image_sizes
 
-    def _decode(self, row: int) -> np.ndarray:
-        return preprocess(self.source.dataset.read(self.source.samples.images[row], self.spec.size), self.spec)
+    def prepare(self, rows: np.ndarray) -> dict[int, str]:
+        """Get ready to read these rows. Returns those that cannot be read, with the reasons."""
 
-    def _decode_all(self, rows: np.ndarray, keep: Callable[[int, np.ndarray], object]) -> dict[int, str]:
-        def decode(chunk: np.ndarray) -> Iterator[tuple[int, str]]:
+        def keep(row: int, _: np.ndarray, size: tuple[int, int]) -> None:
+            self._sizes[row] = size
+
+        return self._decode_all(self._unprepared(rows), keep)
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        """uint8 [N, channels, height, width]."""
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return np.stack([pixels for pixels, _ in pool.map(self._decode, rows)])
+
+    def sizes(self, rows: np.ndarray) -> np.ndarray:
+        """[N, 2] each image's own width and height."""
+        self._require(rows)
+        return np.asarray(self._sizes[rows], dtype=np.int64)
+
+    def _unprepared(self, rows: np.ndarray) -> np.ndarray:
+        return np.unique(rows[~self._sizes[rows].all(1)])
+
+    def _require(self, rows: np.ndarray) -> None:
+        """A sampler may plan rows that its `sources` left out. They are decoded now."""
+        if self._unprepared(rows).size and (failures := self._prepare_quietly(rows)):
+            raise GazezooError(f"Cannot read {first(failures.values(), 3)}. The sampler's `sources` does not list it.")
+
+    def _prepare_quietly(self, rows: np.ndarray) -> dict[int, str]:
+        return self.prepare(rows)
+
+    def _decode(self, row: int) -> tuple[np.ndarray, tuple[int, int]]:
+        crop = self.source.dataset.read(self.source.samples.images[row], max(self.spec.width, self.spec.height))
+        return preprocess(crop, self.spec), crop.size
+
+    def _decode_all(self, rows: np.ndarray, keep: Keep) -> dict[int, str]:
+        def decode(chunk: np.ndarray) -> dict[int, str]:
+            failed = {}
             for row in chunk.tolist():
                 try:
-                    keep(row, self._decode(row))
+                    keep(row, *self._decode(row))
                 except GazezooError as error:
-                    yield row, str(error)
+                    failed[row] = str(error)
+            return failed
 
         # Neighbouring rows go to one thread, since they often share a video.
         chunks = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
-        progress, failures = Progress(len(rows), "reading images"), {}
+        failures = {}
         pool = ThreadPoolExecutor(torch.get_num_threads())
         try:
-            for chunk, failed in zip(chunks, pool.map(lambda chunk: dict(decode(chunk)), chunks), strict=True):
-                failures.update(failed)
-                progress.advance(len(chunk))
+            with Progress(max(1, len(rows)), "reading images") as progress:
+                for chunk, failed in zip(chunks, pool.map(decode, chunks), strict=True):
+                    failures.update(failed)
+                    progress.advance(len(chunk))
         finally:
             pool.shutdown(cancel_futures=True)
         return failures
 
-    def prepare(self, rows: np.ndarray) -> dict[int, str]:
-        """Get ready to read these rows. Returns those that cannot be read, with the reasons."""
-        unchecked = rows[~self.source.readable[rows]]
-        return self._decode_all(unchecked, lambda row, _: self.source.readable.put(row, True))
-
-    def read(self, rows: np.ndarray) -> np.ndarray:
-        """uint8 [N, channels, size, size]."""
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return np.stack(list(pool.map(self._decode, rows)))
-
 
 class CachedStore(Store):
-    """One sparse file: a byte for each row that says it is filled, then each row's pixels.
+    """One sparse file: each image's own size, which is zero until its row is filled, and then each row's pixels.
 
     Its name holds the data's identity, so changed data gets a new file and the outdated one is deleted.
     """
 
     def __init__(self, source: Source, spec: Input) -> None:
         super().__init__(source, spec)
-        count, self._bytes = len(source.samples), int(np.prod(self.shape))
-        self._start = -(-count // mmap.PAGESIZE) * mmap.PAGESIZE
-        family = digest(source.spec.dataset.model_dump(), source.spec.path, spec.model_dump())
-        folder = cache_folder()
+        count = len(source.samples)
+        header_bytes = source.image_sizes.nbytes
+        self._row_bytes = int(np.prod(spec.shape))
+        self._pixels_start = -(-header_bytes // mmap.PAGESIZE) * mmap.PAGESIZE
+
+        folder = cache_folder("pixels")
+        # Without files, only its settings tell one table from another.
+        settings = source.reading_settings if source.spec.path else source.spec.dataset.settings
+        family = digest(source.name, settings, source.spec.path, spec.shape)
         self.path = folder / f"{family}-{source.pixels_id}.u8"
         self._lock = FileLock(folder / f"{family}.lock")
         try:
@@ -89,51 +117,64 @@ class CachedStore(Store):
             with self._lock:
                 for outdated in set(folder.glob(f"{family}-*.u8")) - {self.path}:
                     outdated.unlink()
-                self.path.touch()
-                self._file = self.path.open("r+b", buffering=0)
-                if os.fstat(self._file.fileno()).st_size != (size := self._start + count * self._bytes):
-                    self._file.truncate(0)
-                    self._file.truncate(size)
+                self._open(self._pixels_start + count * self._row_bytes)
         except OSError as error:
             raise GazezooError(f"Cannot make the cache in {folder}: {error.strerror}. {_WAYS_OUT}") from error
+
         mapped = np.asarray(np.memmap(self._file, np.uint8, "r"))
-        self._filled, self._pixels = mapped[:count], mapped[self._start :].reshape(count, *self.shape)
+        self._sizes = mapped[:header_bytes].view(np.uint32).reshape(count, 2)
+        self._pixels = mapped[self._pixels_start :].reshape(count, *spec.shape)
+
+    def _open(self, size: int) -> None:
+        self.path.touch()
+        self._file = self.path.open("r+b", buffering=0)
+        if os.fstat(self._file.fileno()).st_size != size:
+            self._file.truncate(0)
+            self._file.truncate(size)
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
             self._file.close()
 
     def prepare(self, rows: np.ndarray) -> dict[int, str]:
-        if self._filled[rows].all():
-            return {}
+        if count := len(self._unprepared(rows)):
+            log.info(f"Caching {count:,} images, {count * self._row_bytes / 1e6:,.0f} MB, in {self.path.parent}")
+            return self._prepare_quietly(rows)
+        return {}
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        self._require(rows)
+        return np.asarray(self._pixels[rows])
+
+    def _prepare_quietly(self, rows: np.ndarray) -> dict[int, str]:
         with self._lock:
-            rows = rows[self._filled[rows] == 0]
-            needed, free = len(rows) * self._bytes, shutil.disk_usage(self.path.parent).free
+            # Another process may have filled some while this one waited.
+            rows = self._unprepared(rows)
+            needed = len(rows) * self._row_bytes
+            free = shutil.disk_usage(self.path.parent).free
             if needed + _SPARE_BYTES > free:
                 raise GazezooError(
                     f"The cache needs {needed / 1e9:.1f} GB in {self.path.parent}, "
                     f"which has {free / 1e9:.1f} GB free. {_WAYS_OUT}"
                 )
-            say(f"Caching {len(rows):,} images, {needed / 1e6:,.0f} MB, in {self.path.parent}")
             try:
                 return self._fill(rows)
             except OSError as error:
                 raise GazezooError(f"Cannot write the cache {self.path}: {error.strerror}. {_WAYS_OUT}") from error
 
     def _fill(self, rows: np.ndarray) -> dict[int, str]:
-        descriptor, filled = self._file.fileno(), self._filled.copy()
+        descriptor = self._file.fileno()
+        sizes = self._sizes.copy()
 
         # Written through the descriptor: a full disk is then an error, where a mapped write would be a crash.
-        def keep(row: int, pixels: np.ndarray) -> None:
-            if os.pwrite(descriptor, pixels.tobytes(), self._start + row * self._bytes) != self._bytes:
+        def keep(row: int, pixels: np.ndarray, size: tuple[int, int]) -> None:
+            if os.pwrite(descriptor, pixels.tobytes(), self._pixels_start + row * self._row_bytes) != self._row_bytes:
                 raise OSError(0, "No space left on device")
-            filled[row] = 1
+            sizes[row] = size
 
         try:
             return self._decode_all(rows, keep)
         finally:
+            # The pixels reach the disk before the header that vouches for them.
             os.fsync(descriptor)
-            os.pwrite(descriptor, filled.tobytes(), 0)
-
-    def read(self, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(self._pixels[rows])
+            os.pwrite(descriptor, sizes.tobytes(), 0)

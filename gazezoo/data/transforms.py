@@ -1,14 +1,35 @@
-"""Equalization, augmentation and zoom, on whole batches [N, C, S, S]. Pixels stay uint8 as long as they can."""
+"""From a crop to a model's input: resizing, then equalization and zoom on whole batches [N, C, H, W]."""
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from gazezoo.config import Input, Recipe
+from gazezoo.config.specs import Input
 
-#: How many random numbers `augment` takes for each image.
-DRAWS = 14
+
+def preprocess(crop: Image.Image, spec: Input) -> np.ndarray:
+    """An RGB crop to uint8 [channels, height, width]. The aspect ratio is not kept."""
+    if spec.grey:
+        crop = crop.convert("L")
+    resized = crop.resize((spec.width, spec.height), Image.Resampling.BILINEAR)
+    return np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
+
+
+def preprocess_tensor(crops: Tensor, spec: Input) -> Tensor:
+    """`preprocess`, `equalized` and `to_float` for crops [N, C, H, W] that are uint8, or floats in [0, 1]."""
+    if crops.shape[1:] == spec.shape and crops.dtype == torch.uint8:
+        return to_float(equalized(crops, spec))
+    images = to_float(crops) if crops.dtype == torch.uint8 else crops
+    if spec.grey and images.shape[1] == 3:
+        red, green, blue = images.split(1, dim=1)
+        images = 0.299 * red + 0.587 * green + 0.114 * blue  # Pillow's weights
+    if images.shape[2:] != spec.shape[1:]:
+        images = functional.interpolate(images, spec.shape[1:], mode="bilinear", antialias=True)
+    if spec.equalize:
+        images = to_float(equalized((255 * images).round().byte(), spec))
+    return images
 
 
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
@@ -23,8 +44,10 @@ def equalized(pixels: Tensor, spec: Input) -> Tensor:
         return pixels
     levels = pixels.flatten(2).long()
     counts = levels.new_zeros(*levels.shape[:2], 256).scatter_add(2, levels, torch.ones_like(levels))
-    step = (levels.shape[2] - counts.gather(2, levels.amax(2, keepdim=True))) // 255
-    table = ((counts.cumsum(2) - counts + step // 2) // step.clamp(min=1)).clamp(max=255)
+    at_brightest = counts.gather(2, levels.amax(2, keepdim=True))
+    step = (levels.shape[2] - at_brightest) // 255
+    darker = counts.cumsum(2) - counts
+    table = ((darker + step // 2) // step.clamp(min=1)).clamp(max=255)
     return torch.where(step > 0, table.gather(2, levels), levels).view_as(pixels).byte()
 
 
@@ -33,53 +56,29 @@ def to_float(pixels: Tensor) -> Tensor:
     return pixels.float().mul_(1 / 255)
 
 
-def choose(where: Tensor, these: Tensor, others: Tensor) -> Tensor:
-    """`torch.where` for uint8, several times quicker. It is exact because uint8 wraps around."""
-    return (these - others).mul_(where.byte()).add_(others)
+def _centre_span(length: int, share: float) -> tuple[int, int]:
+    """Where the centre `share` of a side starts, and how many pixels it has."""
+    kept = max(1, round(share * length))
+    return round((length - kept) / 2), kept
 
 
 def zoom(images: Tensor, share: float) -> Tensor:
     """Cut the centre `share` of each side and resize it back, bilinear. Only the CPU can do it in uint8."""
-    size = images.shape[-1]
-    side = max(1, round(share * size))
-    if side == size:
+    height, width = images.shape[-2:]
+    top, kept_height = _centre_span(height, share)
+    left, kept_width = _centre_span(width, share)
+    if (kept_height, kept_width) == (height, width):
         return images
-    start = round((size - side) / 2)
-    centre = images[..., start : start + side, start : start + side]
-    return functional.interpolate(centre, (size, size), mode="bilinear", align_corners=False)
+    centre = images[..., top : top + kept_height, left : left + kept_width]
+    return functional.interpolate(centre, (height, width), mode="bilinear", align_corners=False)
 
 
-def augment(pixels: Tensor, recipe: Recipe, draws: np.ndarray) -> Tensor:
-    """Warp, relight and erase uint8 images, from uniform `draws` [N, DRAWS]. No label changes."""
-    signed = upload((2 * draws - 1).astype(np.float32), pixels.device)
-    if recipe.shift or recipe.stretch:
-        # The grid runs from -1 to 1, so a share of the side counts twice.
-        pixels = _warp(pixels, 2 * recipe.shift * signed[:, :3], recipe.stretch * signed[:, 6:9])
-    if recipe.jitter:
-        pixels = _relight(pixels, (recipe.jitter * signed[:, 3:6]).exp())
-    if recipe.erase:
-        pixels = _erase(pixels, signed[:, 9:11], recipe.erase * (signed[:, 11:13] + 1) / 2, (signed[:, 13] + 1) / 2)
-    return pixels
-
-
-def _warp(pixels: Tensor, moves: Tensor, bends: Tensor) -> Tensor:
-    (scale, right, down), (taller, lean, tilt) = moves.unbind(1), bends.unbind(1)
-    matrices = torch.stack([scale.exp(), lean / 2, right, tilt / 2, (scale + taller).exp(), down], 1)
-    grid = functional.affine_grid(matrices.view(-1, 2, 3), list(pixels.shape), align_corners=False)
-    return functional.grid_sample(pixels.float(), grid, padding_mode="border", align_corners=False).round_().byte()
-
-
-def _relight(pixels: Tensor, factors: Tensor) -> Tensor:
-    """Gamma, contrast and brightness, as one table of 256 levels for each image."""
-    gamma, contrast, brightness = factors[..., None].unbind(1)
-    table = torch.linspace(0, 1, 256, device=pixels.device) ** gamma
-    mean = table.gather(1, pixels[..., ::4, ::4].flatten(1).long()).mean(1, keepdim=True)
-    table = (255 * brightness * torch.lerp(mean, table, contrast)).round().clamp(0, 255).byte()
-    return table.gather(1, pixels.flatten(1).long()).view_as(pixels)
-
-
-def _erase(pixels: Tensor, centres: Tensor, reaches: Tensor, grey: Tensor) -> Tensor:
-    places = torch.linspace(-1, 1, pixels.shape[-1], device=pixels.device)
-    down, across = ((places - centres[..., None]).abs() < reaches[..., None]).byte().unbind(1)
-    inside = down[:, None, :, None] * across[:, None, None, :]
-    return choose(inside, (255 * grey).byte()[:, None, None, None], pixels)
+def zoom_matrices(shares: np.ndarray, spec: Input) -> np.ndarray:
+    """[..., 3, 3] where each zoom takes a point (x, y, 1) that is given in shares of the width and height."""
+    matrices = np.tile(np.eye(3), (*shares.shape, 1, 1))
+    for share in np.unique(shares).tolist():
+        for axis, length in enumerate((spec.width, spec.height)):
+            start, kept = _centre_span(length, share)
+            matrices[shares == share, axis, axis] = length / kept
+            matrices[shares == share, axis, 2] = -start / kept
+    return matrices

@@ -9,7 +9,16 @@ from gazezoo.geometry import ray_frame
 
 
 class Intrinsics(NamedTuple):
-    """In pixels of the upright picture, which is taken to be free of distortion."""
+    """A pinhole camera, in pixels of the upright picture, which is taken to be free of distortion.
+
+    Args:
+        fx, fy: The focal length.
+        cx, cy: Where the optical axis meets the picture.
+
+    Example:
+        >>> gazezoo.Intrinsics.guess(640, 480)
+        Intrinsics(fx=640, fy=640, cx=320.0, cy=240.0)
+    """
 
     fx: float
     fy: float

@@ -9,12 +9,12 @@ from typing import Any
 from PIL import Image, ImageDraw
 
 from gazezoo.errors import GazezooError, import_extra
-from gazezoo.files import atomic
 from gazezoo.geometry import ray_frame
 from gazezoo.inference.camera import Intrinsics
 from gazezoo.inference.frames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frame
 from gazezoo.inference.inputs import Item
-from gazezoo.inference.predictor import Prediction
+from gazezoo.inference.prediction import Prediction
+from gazezoo.io.files import atomic
 from gazezoo.reports.pictures import PREDICTION, TRUTH, draw_arrow
 
 _DRAWN_VIDEO = (".mp4", ".mov", ".mkv")
@@ -27,7 +27,8 @@ def annotate(frame: Frame, predictions: Sequence[Prediction], camera: Intrinsics
     draw = ImageDraw.Draw(image)
     for prediction in predictions:
         left, top, right, bottom = prediction.box
-        centre, side = ((left + right) / 2, (top + bottom) / 2), min(right - left, bottom - top)
+        centre = (left + right) / 2, (top + bottom) / 2
+        side = min(right - left, bottom - top)
         if camera:
             draw.rectangle(prediction.box, outline=TRUTH, width=max(1, round(side / 100)))
             draw.text((left + side / 30, top), str(prediction.track), TRUTH, font_size=max(10, side / 10))
@@ -49,7 +50,8 @@ def drawing_paths(items: Sequence[Item], target: Path) -> dict[Path, Path]:
     owners: dict[Path, Path] = {}
     for item in items:
         kept = item.name.suffix.lower() in IMAGE_SUFFIXES.union(_DRAWN_VIDEO)
-        path = target / (item.name if kept else f"{item.name}{'.png' if item.kind == 'image' else '.mp4'}")
+        added = ".png" if item.kind == "image" else ".mp4"
+        path = target / (item.name if kept else f"{item.name}{added}")
         if owners.setdefault(path, item.path) != item.path:
             raise GazezooError(f"{owners[path]} and {item.path} would both be drawn as {path}. Draw them apart.")
         paths[item.path] = path
@@ -79,8 +81,11 @@ def video_writer(path: Path) -> Iterator[Callable[[Image.Image, float | None], N
             )
             stack.callback(lambda: container.mux(stream.encode()))
         frame = av.VideoFrame.from_image(image)
-        last = max(last + 1, round((last * _TICK + 1 / 30 if time_s is None else time_s) / _TICK))
-        frame.pts, frame.time_base = last, _TICK
+        if time_s is None:
+            time_s = last * _TICK + 1 / 30
+        last = max(last + 1, round(time_s / _TICK))
+        frame.pts = last
+        frame.time_base = _TICK
         stream.container.mux(stream.encode(frame))
 
     stack = ExitStack()

@@ -1,92 +1,90 @@
 """One ONNX file, from a crop's pixels to its gaze."""
 
-import copy
 import json
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from gazezoo.data.transforms import equalized, to_float, zoom
+from gazezoo.config.specs import RuntimeSpec
 from gazezoo.errors import GazezooError, import_extra
-from gazezoo.files import StrPath, write_bytes
-from gazezoo.geometry import angular_error_deg, to_angles
-from gazezoo.inference.pattern import Pattern
-from gazezoo.interfaces.task import GazeTask
-from gazezoo.loading import gaze_task, load_model
-from gazezoo.model_folder import Model
-from gazezoo.runtime import Runtime, RuntimeSpec
+from gazezoo.geometry import angular_error_deg
+from gazezoo.inference.graph import OUTPUTS, Graph
+from gazezoo.io.files import StrPath, write_bytes
+from gazezoo.io.messages import log
+from gazezoo.models.loading import AnyModel, private_copy
+from gazezoo.runtime.device import Runtime
 
-_OUTPUTS = ["yaw_deg", "pitch_deg", "gaze", "uncertainty_deg"]
 _TOLERANCE_DEG = 0.05
 
 
-class _Graph(nn.Module):
-    def __init__(self, task: GazeTask) -> None:
-        super().__init__()
-        self.task, self.pattern = task, Pattern.of(task.sampler)
-        self.frames, spec = self.pattern.behind + 1 + self.pattern.ahead, task.spec.input
-        self.shape = (*([self.frames] if self.frames > 1 else []), spec.size, spec.size, spec.channels)
-
-    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        task, pattern = self.task, self.pattern
-        frames = to_float(equalized(images.reshape(-1, *self.shape[-3:]).permute(0, 3, 1, 2), task.spec.input))
-        frames = frames.unflatten(0, (-1, self.frames))
-        distinct = list(dict.fromkeys(pattern.views))
-        views = torch.stack([zoom(frames[:, pattern.behind + offset], share) for offset, share in distinct], 1)
-        maps = task.backbone(views.flatten(0, 1)).unflatten(0, (-1, len(distinct)))
-        maps = torch.stack([maps[:, distinct.index(view)] for view in pattern.views], 1)
-        gaze = task.head.decode(task.outputs(maps, pattern.repeated(images.shape[0])))
-        angles = to_angles(gaze.direction)
-        outputs = angles.yaw_deg, angles.pitch_deg, gaze.direction, gaze.uncertainty_deg
-        return tuple(output[:, 0] for output in outputs if output is not None)
-
-
-def export(model: StrPath | Model, out: StrPath) -> Path:
+def export(model: AnyModel, out: StrPath) -> Path:
     """Write an ONNX file, after checking with onnxruntime that it gives the model's own answers.
 
-    Its input `images` is uint8 [batch, size, size, channels], with a frames axis after the batch for a
-    sequence model. Its outputs are `yaw_deg`, `pitch_deg`, `gaze` and, where the head has it, `uncertainty_deg`.
+    Its input `images` is uint8 [batch, height, width, channels], with a frames axis after the batch for a
+    sequence model. A model that takes both eyes has `left` and `right` instead, and any input columns follow.
+    Its outputs are `yaw_deg`, `pitch_deg`, `gaze` and, where the head has it, `uncertainty_deg`.
+
+    Args:
+        model: A model folder, a published model's name, a `Model` or a `GazeModel`. It is left as it is.
+        out: The file to write. It must end in `.onnx`.
+
+    Returns:
+        That file.
+
+    Example:
+        >>> gazezoo.export("run/model", "gaze.onnx").name
+        'gaze.onnx'
     """
-    path, onnxruntime = Path(out), import_extra("onnxruntime", "onnx")
+    path = Path(out)
+    onnxruntime = import_extra("onnxruntime", "onnx")
     import_extra("onnxscript", "onnx")
     onnxruntime.disable_telemetry_events()
     if path.suffix.lower() != ".onnx":
         raise GazezooError(f"--out must end in .onnx, not {path}.")
-    loaded = load_model(model)
-    task = Runtime(RuntimeSpec(device="cpu", precision="fp32")).place(copy.deepcopy(gaze_task(loaded)))
-    graph, config = _Graph(task).eval(), loaded.config
-    images = torch.randint(256, (3, *graph.shape), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    with torch.no_grad():
-        expected = graph(images)
-        program = _convert(graph, images[:2], _OUTPUTS[: len(expected)])
-    facts = config.model_dump(include={"crop", "label_frame", "licence"})
-    facts |= {"method": config.model.method, "predicts": task.predicts, "target_frame": graph.pattern.behind}
+    loaded = private_copy(model)
+    runtime = Runtime.alone(RuntimeSpec(device="cpu", precision="fp32")).but(channels_last=False)
+    graph = Graph(runtime.place(loaded.network), loaded.config.crop).eval()
+    if graph.takes_one_crop and graph.pattern.patches:
+        log.warning("This model was fitted on several patches. The ONNX file sees one crop at a time.")
+
+    inputs = graph.noise(3)
+    with torch.no_grad(), runtime.exactly():
+        expected = dict(zip(OUTPUTS, graph(list(inputs.values())), strict=False))
+        # Converted and checked at different batch sizes, which shows that any will do.
+        program = _convert(graph, {name: tensor[:2] for name, tensor in inputs.items()}, list(expected))
+    facts = loaded.config.model_dump(include={"crop", "label_frame", "licence"})
+    facts["method"] = loaded.config.model.method
+    facts["predicts"] = graph.model.task.predicts
+    facts["target_frame"] = graph.pattern.behind
     program.model.metadata_props["gazezoo"] = json.dumps(facts)
     # The exporter notes each node's Python stack, with this machine's paths in it.
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()
+
     content = program.model_proto.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    gap = angular_error_deg(torch.from_numpy(session.run(["gaze"], {"images": images.numpy()})[0]), expected[2]).max()
+    (gaze,) = session.run(["gaze"], {name: tensor.numpy() for name, tensor in inputs.items()})
+    gap = angular_error_deg(torch.from_numpy(gaze), expected["gaze"]).max()
     if not gap <= _TOLERANCE_DEG:
         raise GazezooError(f"onnxruntime differs from the model by {gap:.2f}°, so nothing was written.")
     write_bytes(path, content)
     return path
 
 
-def _convert(graph: _Graph, images: Tensor, outputs: list[str]) -> torch.onnx.ONNXProgram:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+def _convert(graph: Graph, inputs: dict[str, Tensor], outputs: list[str]) -> torch.onnx.ONNXProgram:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _quietly():
             program = torch.onnx.export(
                 graph,
-                (images,),
-                input_names=["images"],
+                (list(inputs.values()),),
+                input_names=list(inputs),
                 output_names=outputs,
-                dynamic_shapes=[{0: "batch"}],
+                dynamic_shapes=([{0: "batch"} for _ in inputs],),
                 dynamo=True,
                 verbose=False,
             )
@@ -95,3 +93,16 @@ def _convert(graph: _Graph, images: Tensor, outputs: list[str]) -> torch.onnx.ON
         raise GazezooError(f"One of this model's parts has no ONNX form: {cause}") from error
     assert program is not None
     return program
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter warns of its own workings."""
+    exporter = logging.getLogger("torch.onnx")
+    level = exporter.level
+    exporter.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        exporter.setLevel(level)

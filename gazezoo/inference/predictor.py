@@ -1,32 +1,32 @@
 """`Predictor`: gaze in pictures and videos, from a model and a face detector."""
 
-import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import torch
 
-from gazezoo.config import Part
-from gazezoo.errors import GazezooError
-from gazezoo.files import StrPath
+from gazezoo.config.parts import create
+from gazezoo.config.settings import flatten, refuse_rest, take, take_description, take_runtime
+from gazezoo.config.specs import Part
+from gazezoo.errors import GazezooError, unknown
 from gazezoo.geometry import to_angles, unit
 from gazezoo.inference import crops
 from gazezoo.inference.camera import Intrinsics
-from gazezoo.inference.engine import Engine, Shot
-from gazezoo.inference.frames import WEBCAM, ColourOrder, Frame, Picture, to_frame, video_frames, webcam_frames
+from gazezoo.inference.engine import Engine, Example
+from gazezoo.inference.frames import ColourOrder, Frame, Picture, is_webcam, moving_frames, to_frame
+from gazezoo.inference.prediction import Prediction
+from gazezoo.inference.tables import table_predictions
 from gazezoo.inference.tracking import Smoother, Tracker
-from gazezoo.interfaces.detector import Box, Detector
-from gazezoo.loading import gaze_task, load_model
-from gazezoo.memory import borrowing
-from gazezoo.model_folder import Model
-from gazezoo.parts import create
-from gazezoo.runtime import Runtime
-from gazezoo.settings import flatten, refuse_rest, take, take_description, take_runtime
+from gazezoo.inference.windows import SeenFrame, Sighting, examples_of, pattern_for
+from gazezoo.interfaces.detector import Box, Detector, Face
+from gazezoo.interfaces.samples import HEAD_POSE
+from gazezoo.io.files import StrPath
+from gazezoo.models.assembly import require_gaze
+from gazezoo.models.loading import AnyModel, private_copy
+from gazezoo.runtime.device import Runtime
 
 #: The same boxes in every frame, or a function that gives a frame's boxes, by track number if it knows them.
 Boxes = Sequence[Box] | Callable[[Frame], Sequence[Box] | Mapping[int, Box]]
@@ -34,42 +34,27 @@ Boxes = Sequence[Box] | Callable[[Frame], Sequence[Box] | Mapping[int, Box]]
 _FRAMES_AT_ONCE = 8
 
 
-@dataclass(frozen=True)
-class Prediction:
-    source: str
-    frame: int
-    time_s: float | None
-    track: int
-    box: Box
-    yaw_deg: float
-    pitch_deg: float
-    uncertainty_deg: float | None
-    #: A unit vector in OpenCV's axes.
-    gaze: tuple[float, float, float]
-    #: `camera`, or for a crop given as such, the model's own label frame.
-    label_frame: str | None
-
-
-class _Sighting(NamedTuple):
-    box: Box
-    shots: list[Shot]
-    to_camera: list[np.ndarray]
-
-
-class _Seen(NamedTuple):
-    frame: Frame
-    tracks: dict[int, _Sighting]
-
-
 class Predictor:
-    """With `cropped`, each picture is already the crop that the model takes, and no detector is needed.
+    """Runs a model on pictures and videos. It works on its own copy of the model, and changes nothing else.
 
-    `smooth` is a time constant in seconds, for videos and webcams.
+    Args:
+        model: A model folder, a published model's name, a `Model` or a `GazeModel`.
+        cropped: Each picture is already the crop that the model takes, so no detector is needed.
+        detector: See `gazezoo list detectors`.
+        intrinsics: The camera's `(fx, fy, cx, cy)`, in pixels. By default they are guessed.
+        smooth: A time constant in seconds, for videos and webcams.
+        device, precision: By default, the fastest at hand.
+        settings: `detector.KEY`, and `model.crop` and `model.label_frame` for a model that does not know them.
+
+    Example:
+        >>> predictor = gazezoo.Predictor("run/model")
+        >>> [face.box for face in predictor("face.png", boxes=[(2, 2, 14, 14)])]
+        [(2, 2, 14, 14)]
     """
 
     def __init__(
         self,
-        model: StrPath | Model,
+        model: AnyModel,
         *,
         cropped: bool = False,
         detector: str = "yunet",
@@ -80,11 +65,19 @@ class Predictor:
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         layer = flatten({"device": device, "precision": precision, "settings": settings})
-        runtime, self._detector = Runtime(take_runtime(layer)), Part(name=detector).given(take(layer, "detector"))
-        with borrowing():
-            loaded = load_model(model).described(*take_description(layer))
+        runtime = Runtime.alone(take_runtime(layer))
+        self._detector = Part(name=detector).given(take(layer, "detector"))
+        description = take_description(layer)
         refuse_rest(layer, "predict")
-        self.config, self.cropped, self.smooth, task = loaded.config, cropped, smooth, gaze_task(loaded)
+        if not smooth >= 0:
+            raise GazezooError("--smooth is a time in seconds, and cannot be negative.")
+        self.smooth = smooth
+        self.cropped = cropped
+        self.intrinsics = None if intrinsics is None else _checked(intrinsics)
+
+        loaded = private_copy(model).described(*description)
+        self.config = loaded.config
+        task = require_gaze(loaded.task)
         if task.predicts != "gaze":
             raise GazezooError(f"This model predicts {task.predicts}, not gaze. Score it with gazezoo eval.")
         if not cropped and not (self.config.crop and self.config.label_frame):
@@ -94,15 +87,8 @@ class Predictor:
             )
         if not cropped and self.config.label_frame == "head":
             raise GazezooError("This model gives gaze relative to the head, not the camera. Use it with --cropped.")
-        if intrinsics is not None and not (
-            len(intrinsics) == 4 and all(map(math.isfinite, intrinsics)) and min(intrinsics[:2]) > 0
-        ):
-            raise GazezooError("The intrinsics are four numbers in pixels, fx,fy,cx,cy, with fx and fy above zero.")
-        if not smooth >= 0:
-            raise GazezooError("--smooth is a time in seconds, and cannot be negative.")
-        self.intrinsics = None if intrinsics is None else Intrinsics(*intrinsics)
-        with borrowing():
-            self.engine = Engine(copy.deepcopy(task) if isinstance(model, Model) else task, runtime)
+        self.engine = Engine(task, runtime)
+        self.pattern = self.engine.model.pattern
 
     @cached_property
     def detector(self) -> Detector:
@@ -111,42 +97,64 @@ class Predictor:
     def __call__(
         self, picture: Picture, *, boxes: Boxes | None = None, order: ColourOrder | None = None
     ) -> list[Prediction]:
-        """One prediction for each face, from the image's left. An array needs its colour `order`."""
+        """Estimate the gaze of each face in a picture.
+
+        Args:
+            picture: A path, a PIL image or a uint8 array. With `cropped`, it may be a dict of one face's crops
+                and input columns, such as `{"left": crop, "right": crop, "head_yaw_deg": 5, "head_pitch_deg": 0}`.
+            boxes: Your own crop boxes, in place of the detector's.
+            order: An array's colour order, `rgb` or `bgr`.
+
+        Returns:
+            One prediction for each face, from the image's left.
+        """
         return self.batch([picture], boxes=boxes, order=order)[0]
 
     def batch(
         self, pictures: Iterable[Picture], *, boxes: Boxes | None = None, order: ColourOrder | None = None
     ) -> list[list[Prediction]]:
-        """Each of several unrelated pictures' predictions."""
+        """Each of several unrelated pictures' predictions. The arguments are as for one."""
         frames = (to_frame(picture, order) for picture in pictures)
         return [found for _, found in self.stream(frames, "stills", boxes)]
 
     def sequence(
         self, pictures: Iterable[Picture], *, boxes: Boxes | None = None, order: ColourOrder | None = None
     ) -> Iterator[Prediction]:
-        """The pictures are the frames of one clip."""
+        """The predictions for pictures that are the frames of one clip, as they come."""
         frames = (to_frame(picture, order, number) for number, picture in enumerate(pictures))
         return (prediction for _, found in self.stream(frames, "clip", boxes) for prediction in found)
 
     def video(self, source: StrPath, *, boxes: Boxes | None = None) -> Iterator[Prediction]:
-        """A video file, or `webcam:0`."""
-        live = str(source).startswith(WEBCAM)
-        frames = webcam_frames(str(source)) if live else video_frames(Path(source))
-        return (
-            prediction for _, found in self.stream(frames, "live" if live else "clip", boxes) for prediction in found
-        )
+        """The predictions for a video file, or for `webcam:0`, as they come."""
+        stream = self.stream(moving_frames(source), "live" if is_webcam(source) else "clip", boxes)
+        return (prediction for _, found in stream for prediction in found)
+
+    def table(self, path: StrPath, report: Callable[[GazezooError], None] | None = None) -> Iterator[Prediction]:
+        """The predictions for a CSV file of crops, which needs no labels. `report` is told of unreadable images."""
+        if not self.cropped:
+            raise GazezooError(f"{path} is a table, whose images are taken as finished crops. Add --cropped.")
+        return table_predictions(self.engine, path, self.config.label_frame, report)
 
     def camera(self, frame: Frame) -> Intrinsics:
         return self.intrinsics or Intrinsics.guess(*frame.image.size)
 
     def check(self, boxes: Boxes | None) -> None:
-        """Refuse boxes that this model cannot use, or load the detector that stands in for them."""
+        """Refuse what this model cannot do on pictures, and load the detector if one is needed."""
+        self.pattern.require_reach()
+        if self.cropped:
+            if boxes is not None:
+                raise GazezooError("Give boxes or --cropped, not both.")
+            return
+        if others := [name for name in self.engine.input_names if name not in HEAD_POSE]:
+            raise GazezooError(f"This model needs {others[0]}, which a picture does not give. Run it on a table.")
         if boxes is None:
-            _ = self.cropped or self.detector
-        elif self.cropped:
-            raise GazezooError("Give boxes or --cropped, not both.")
-        elif crops.is_warped(self.config):
-            raise GazezooError(f"A box is not enough for {self.config.crop} crops, which are cut along landmarks.")
+            _ = self.detector
+            return
+        for kind in crops.crop_kinds(self.config, self.pattern.patches).values():
+            if crops.is_warped(kind):
+                raise GazezooError(f"A box is not enough for {kind} crops, which are cut along landmarks.")
+        if self.engine.input_names:
+            raise GazezooError("A box is not enough for this model, which takes the head's pose from landmarks.")
 
     def stream(
         self, frames: Iterable[Frame], kind: Literal["stills", "clip", "live"], boxes: Boxes | None = None
@@ -156,84 +164,114 @@ class Predictor:
         If `frames` raises an error, the frames before it are finished first.
         """
         self.check(boxes)
-        pattern, tracker, smoother = self.engine.pattern, Tracker(), Smoother(self.smooth)
-        behind, ahead = (0, 0) if kind == "stills" else (pattern.behind, pattern.ahead)
+        in_time = kind != "stills"
+        behind = self.pattern.behind if in_time else 0
+        ahead = self.pattern.ahead if in_time else 0
         at_once = 1 if kind == "live" else _FRAMES_AT_ONCE
-        held: list[_Seen] = []
-        start, failure = 0, None
+        tracker = Tracker()
+        smoother = Smoother(self.smooth)
+        # The frames before `answered` are held only for the windows of later ones.
+        held: list[SeenFrame] = []
+        answered = 0
+        failure = None
         try:
             for frame in frames:
-                held.append(self._look(frame, Tracker() if kind == "stills" else tracker, boxes))
-                if len(held) - start - ahead >= at_once:
-                    stop = len(held) - ahead
-                    yield from self._answer(held, range(start, stop), kind != "stills", smoother)
-                    held, start = held[max(0, stop - behind) :], min(stop, behind)
+                held.append(self._look(frame, tracker if in_time else Tracker(), boxes))
+                complete = len(held) - ahead
+                if complete - answered >= at_once:
+                    yield from self._answer(held, range(answered, complete), in_time, smoother)
+                    held = held[max(0, complete - behind) :]
+                    answered = min(complete, behind)
         except GazezooError as error:
             failure = error
-        yield from self._answer(held, range(start, len(held)), kind != "stills", smoother)
+        yield from self._answer(held, range(answered, len(held)), in_time, smoother)
         if failure:
             raise failure
 
-    def _look(self, frame: Frame, tracker: Tracker, boxes: Boxes | None) -> _Seen:
-        image, camera = frame.image, self.camera(frame)
-        given = boxes(frame) if callable(boxes) else boxes
+    def _look(self, frame: Frame, tracker: Tracker, boxes: Boxes | None) -> SeenFrame:
         if self.cropped:
-            cuts = [crops.Cut((0, 0, *image.size), [(image, np.eye(3))])]
-            given = {0: cuts[0].box}
-        elif given is None:
-            faces = sorted(self.detector.detect(image), key=lambda face: face.box)
-            cuts = [crops.cut_face(image, face, self.config, camera) for face in faces]
+            return SeenFrame(frame, {0: self._as_given(frame)})
+        if frame.patches:
+            raise GazezooError("A dict holds finished crops. Make the Predictor with cropped=True.")
+        camera = self.camera(frame)
+        given = boxes(frame) if callable(boxes) else boxes
+        if given is None:
+            faces = sorted(self.detector.detect(frame.image), key=lambda face: face.box)
+            sightings = [self._of_face(frame, face, camera) for face in faces]
         else:
             listed = given.values() if isinstance(given, Mapping) else given
-            cuts = [crops.cut_box(image, box, self.config, camera) for box in listed]
-        tracks = list(given) if isinstance(given, Mapping) else tracker.update(frame.number, [cut.box for cut in cuts])
-        sightings = [
-            _Sighting(cut.box, [self.engine.shot(crop) for crop, _ in cut.crops], [turn for _, turn in cut.crops])
-            for cut in cuts
-        ]
-        return _Seen(frame, dict(zip(tracks, sightings, strict=True)))
+            sightings = [self._sighting(crops.cut_box(frame.image, box, self.config, camera)) for box in listed]
+        if isinstance(given, Mapping):
+            tracks = list(given)
+        else:
+            tracks = tracker.update(frame.number, [sighting.box for sighting in sightings])
+        return SeenFrame(frame, dict(zip(tracks, sightings, strict=True)))
+
+    def _as_given(self, frame: Frame) -> Sighting:
+        images = frame.patches or {"": frame.image}
+        pattern_for(self.engine.model, list(images))
+        for name in frame.columns.keys() - self.engine.input_names:
+            raise GazezooError(unknown("input of this model:", name, self.engine.input_names))
+        given = {name: self.engine.crop(image, frame.columns) for name, image in images.items()}
+        return Sighting((0, 0, *frame.image.size), given, dict.fromkeys(images, np.eye(3)))
+
+    def _of_face(self, frame: Frame, face: Face, camera: Intrinsics) -> Sighting:
+        cut = crops.cut_face(frame.image, face, self.config, camera, self.pattern.patches)
+        return self._sighting(cut, crops.HeadPose.of(face, camera) if self.engine.input_names else None)
+
+    def _sighting(self, cut: crops.Cut, pose: crops.HeadPose | None = None) -> Sighting:
+        found = {}
+        for name, (image, to_camera) in cut.patches.items():
+            cells = {}
+            if pose:
+                # In this crop's own frame, as the labels are.
+                head = to_angles(torch.from_numpy(np.linalg.solve(to_camera, pose.direction)))
+                cells = dict(zip(HEAD_POSE, (head.yaw_deg.item(), head.pitch_deg.item()), strict=True))
+            found[name] = self.engine.crop(image, cells)
+        return Sighting(cut.box, found, {name: patch.to_camera for name, patch in cut.patches.items()})
 
     def _answer(
-        self, held: list[_Seen], places: range, in_time: bool, smoother: Smoother
+        self, held: list[SeenFrame], places: range, in_time: bool, smoother: Smoother
     ) -> Iterator[tuple[Frame, list[Prediction]]]:
-        examples = [
-            [_toward(held, place, track, offset * in_time).shots[crop] for offset in self.engine.pattern.offsets]
-            for place in places
-            for track, sighting in held[place].tracks.items()
-            for crop in range(len(sighting.shots))
-        ]
-        directions, uncertainties = self.engine.run(examples) if examples else (np.empty((0, 3)), None)
-        done = 0
-        for frame, tracks in (held[place] for place in places):
+        examples: list[Example] = []
+        matrices = []
+        # Each face's places among the examples.
+        spans = {}
+        for place in places:
+            for track in held[place].by_track:
+                start = len(examples)
+                for example, matrix in examples_of(self.engine.model, self.config.crop, held, place, track, in_time):
+                    examples.append(example)
+                    matrices.append(matrix)
+                spans[place, track] = slice(start, len(examples))
+        if examples:
+            directions, uncertainties = self.engine.run(examples)
+            in_camera = unit(np.einsum("nij,nj->ni", matrices, directions))
+
+        for place in places:
+            frame, sightings = held[place]
             found = []
-            for track, (box, shots, to_camera) in tracks.items():
-                own, done = slice(done, done + len(shots)), done + len(shots)
-                gaze = unit(unit(np.einsum("nij,nj->ni", to_camera, directions[own])).sum(0))
+            for track, sighting in sightings.items():
+                own = spans[place, track]
+                gaze = unit(in_camera[own].sum(0))
                 if self.smooth and frame.time_s is not None:
                     gaze = smoother.update(track, frame.time_s, gaze)
-                angles = to_angles(torch.from_numpy(gaze))
                 found.append(
-                    Prediction(
+                    Prediction.along(
+                        gaze,
                         source=frame.source,
                         frame=frame.number,
                         time_s=frame.time_s,
                         track=track,
-                        box=box,
-                        yaw_deg=angles.yaw_deg.item(),
-                        pitch_deg=angles.pitch_deg.item(),
+                        box=sighting.box,
                         uncertainty_deg=None if uncertainties is None else float(uncertainties[own].mean()),
-                        gaze=tuple(gaze.tolist()),
                         label_frame=self.config.label_frame if self.cropped else "camera",
                     )
                 )
             yield frame, found
 
 
-def _toward(held: list[_Seen], place: int, track: int, offset: int) -> _Sighting:
-    """A track's sighting `offset` frames away, or the last one on the way there."""
-    step = 1 if offset > 0 else -1
-    for _ in range(abs(offset)):
-        if not 0 <= place + step < len(held) or track not in held[place + step].tracks:
-            break
-        place += step
-    return held[place].tracks[track]
+def _checked(intrinsics: Sequence[float]) -> Intrinsics:
+    if not (len(intrinsics) == 4 and all(map(math.isfinite, intrinsics)) and min(intrinsics[:2]) > 0):
+        raise GazezooError("The intrinsics are four numbers in pixels, fx,fy,cx,cy, with fx and fy above zero.")
+    return Intrinsics(*intrinsics)

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from gazezoo.console import say
 from gazezoo.errors import GazezooError
-from gazezoo.files import StrPath
 from gazezoo.inference.drawing import annotate, drawing_paths, save_picture, video_writer
-from gazezoo.inference.frames import Frame, to_frame, video_frames, webcam_frames
-from gazezoo.inference.inputs import BoxFile, Item, find_inputs
-from gazezoo.inference.predictor import Boxes, Prediction, Predictor
+from gazezoo.inference.frames import Frame, Picture, moving_frames, to_frame
+from gazezoo.inference.inputs import BoxFile, Item, find_inputs, group_by_patch
+from gazezoo.inference.prediction import Prediction
+from gazezoo.inference.predictor import Boxes, Predictor
 from gazezoo.inference.writing import row_writer
-from gazezoo.model_folder import Model
+from gazezoo.io.files import StrPath
+from gazezoo.io.messages import log
+from gazezoo.models.loading import AnyModel
 
 
 @dataclass
@@ -25,9 +26,13 @@ class Summary:
     #: One message for each input that could not be read to its end.
     errors: list[str] = field(default_factory=list)
 
+    def report(self, error: GazezooError) -> None:
+        self.errors.append(str(error))
+        log.error(f"Error: {error}")
+
 
 def predict(
-    model: StrPath | Model | Predictor,
+    model: AnyModel | Predictor,
     inputs: StrPath | Sequence[StrPath],
     *,
     sequence: bool = False,
@@ -35,38 +40,69 @@ def predict(
     out: StrPath | None = None,
     draw: StrPath | None = None,
 ) -> Summary:
-    """Write a row for each face and frame to `out`, or print it. Pass a `Predictor` to choose its options.
+    """Write a row for each face and frame. An input that cannot be read is reported, and the others go on.
 
-    An input that cannot be read is reported in the summary, and the others are still processed.
+    Args:
+        model: A model, or a `Predictor` if you want to choose its options.
+        inputs: Images, folders, videos, `webcam:0`, or for a cropped `Predictor` tables of crops.
+        sequence: The images, in name order, are the frames of one clip.
+        boxes: Your own crop boxes, or a JSON Lines file of them.
+        out: A .jsonl or .csv file. Without it, the rows are printed.
+        draw: An annotated image or video to write, or a folder for several.
+
+    Returns:
+        The number of `frames` and `rows`, and the `errors`.
+
+    Example:
+        >>> predictor = gazezoo.Predictor("run/model", cropped=True)
+        >>> gazezoo.predict(predictor, "face.png", out="gaze.csv", draw="arrow.png").rows
+        1
     """
     items = find_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs, sequence)
+    if (draw is not None or boxes is not None) and any(item.kind == "table" for item in items):
+        raise GazezooError("A table takes no --draw and no boxes. Give its images themselves for those.")
     drawings = {} if draw is None else drawing_paths(items, Path(draw))
     read = [item.path for item in items]
+    written = list(drawings.values())
     if isinstance(boxes, str | os.PathLike):
         read.append(Path(boxes))
         boxes = BoxFile(Path(boxes), items)
-    _refuse_overwriting(read, [*drawings.values(), *([] if out is None else [Path(out)])])
-    predictor, summary = model if isinstance(model, Predictor) else Predictor(model), Summary()
-    predictor.check(boxes)
-    if predictor.config.data.synthetic:
-        say("This model was trained on synthetic data, so its answers for real faces mean little.")
-    if predictor.smooth and all(item.kind == "image" for item in items):
-        raise GazezooError("--smooth needs the timestamps of a video or a webcam.")
-    if len(set(predictor.engine.pattern.offsets)) > 1 and not sequence and any(item.kind == "image" for item in items):
-        say("This model reads a window of frames, so each image fills a window alone. For a clip, add --sequence.")
+    if out is not None:
+        written.append(Path(out))
+    _refuse_overwriting(read, written)
+
+    predictor = model if isinstance(model, Predictor) else Predictor(model)
+    _check(predictor, items, sequence, boxes)
+    summary = Summary()
     with row_writer(None if out is None else Path(out), lambda: bool(summary.errors)) as write:
+        # Consecutive images go through together, and anything else alone.
         for _, group in groupby(items, key=lambda item: item.kind == "image" or id(item)):
-            for frame_rows in _run(predictor, list(group), sequence, boxes, drawings, summary):
+            for predictions in _run(predictor, list(group), sequence, boxes, drawings, summary):
                 summary.frames += 1
-                summary.rows += len(frame_rows)
-                for prediction in frame_rows:
+                summary.rows += len(predictions)
+                for prediction in predictions:
                     write(prediction)
     return summary
 
 
+def _check(predictor: Predictor, items: list[Item], sequence: bool, boxes: Boxes | None) -> None:
+    kinds = {item.kind for item in items}
+    if kinds != {"table"}:
+        predictor.check(boxes)
+    if predictor.smooth and kinds <= {"image", "table"}:
+        raise GazezooError("--smooth needs the timestamps of a video or a webcam.")
+    if predictor.config.data.synthetic:
+        log.warning("This model was trained on synthetic data, so its answers for real faces mean little.")
+    if len(set(predictor.pattern.offsets)) > 1 and not sequence and "image" in kinds:
+        log.warning("This model reads a window of frames, so each image fills one alone. For a clip, add --sequence.")
+    if predictor.cropped and predictor.pattern.patches and predictor.pattern.views_are_optional and kinds != {"table"}:
+        log.warning("This model was fitted on several patches, and sees each crop alone here. A table gives it all.")
+
+
 def _refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     def identity(path: Path) -> tuple[int, int]:
-        return (status := path.stat()).st_dev, status.st_ino
+        status = path.stat()
+        return status.st_dev, status.st_ino
 
     read = {identity(path): path for path in inputs if path.exists()}
     for path in outputs:
@@ -84,37 +120,49 @@ def _run(
     drawings: dict[Path, Path],
     summary: Summary,
 ) -> Iterator[list[Prediction]]:
-    """Each frame's predictions, for some images or for one video."""
-    kind, path = items[0].kind, items[0].path
-
-    def report(error: GazezooError) -> None:
-        summary.errors.append(str(error))
-        say(f"Error: {error}")
-
-    def images() -> Iterator[Frame]:
-        for number, item in enumerate(items):
-            try:
-                yield to_frame(item.path, number=number * sequence)
-            except GazezooError as error:
-                report(error)
-
-    def video() -> Iterator[Frame]:
-        try:
-            yield from webcam_frames(str(path)) if kind == "webcam" else video_frames(path)
-        except GazezooError as error:
-            report(error)
-
-    if kind == "image":
-        stream = predictor.stream(images(), "clip" if sequence else "stills", boxes)
+    """Each frame's predictions, for some images, or for one video or table."""
+    first = items[0]
+    if first.kind == "table":
+        yield from ([prediction] for prediction in predictor.table(first.path, summary.report))
+        return
+    if first.kind == "image":
+        frames = _still_frames(predictor, items, sequence, summary)
+        stream = predictor.stream(frames, "clip" if sequence else "stills", boxes)
     else:
-        stream = predictor.stream(video(), "live" if kind == "webcam" else "clip", boxes)
+        frames = _until_an_error(moving_frames(first.path), summary)
+        stream = predictor.stream(frames, "live" if first.kind == "webcam" else "clip", boxes)
+
     with ExitStack() as stack:
-        film = stack.enter_context(video_writer(drawings[path])) if drawings and kind != "image" else None
+        film = None
+        if drawings and first.kind != "image":
+            film = stack.enter_context(video_writer(drawings[first.path]))
         for frame, found in stream:
             yield found
-            if drawings:
-                drawn = annotate(frame, found, None if predictor.cropped else predictor.camera(frame))
-                if film:
-                    film(drawn, frame.time_s)
-                else:
-                    save_picture(drawn, drawings[Path(frame.source)])
+            if not drawings:
+                continue
+            drawn = annotate(frame, found, None if predictor.cropped else predictor.camera(frame))
+            if film:
+                film(drawn, frame.time_s)
+            else:
+                save_picture(drawn, drawings[Path(frame.source)])
+
+
+def _still_frames(predictor: Predictor, items: list[Item], sequence: bool, summary: Summary) -> Iterator[Frame]:
+    patches = predictor.pattern.patches
+    pictures: Sequence[Picture] = [item.path for item in items]
+    if predictor.cropped and patches and not predictor.pattern.views_are_optional:
+        pictures = group_by_patch(items, patches)
+    for number, picture in enumerate(pictures):
+        try:
+            if isinstance(picture, dict) and (lacking := [patch for patch in patches if patch not in picture]):
+                raise GazezooError(f"{next(iter(picture.values()))}: no {lacking[0]} crop is named like it")
+            yield to_frame(picture, number=number if sequence else 0)
+        except GazezooError as error:
+            summary.report(error)
+
+
+def _until_an_error(frames: Iterator[Frame], summary: Summary) -> Iterator[Frame]:
+    try:
+        yield from frames
+    except GazezooError as error:
+        summary.report(error)

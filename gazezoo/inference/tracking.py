@@ -15,8 +15,14 @@ _MEMORY = 30
 
 
 def _overlap(a: Box, b: Box) -> float:
-    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
-    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared or 1)
+    """Intersection over union."""
+    shared = _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
+    return shared / (_area(a) + _area(b) - shared) if shared else 0.0
+
+
+def _area(box: Box) -> float:
+    left, top, right, bottom = box
+    return max(0, right - left) * max(0, bottom - top)
 
 
 class Tracker:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from gazezoo.errors import GazezooError
-from gazezoo.files import atomic
-from gazezoo.inference.predictor import Prediction
+from gazezoo.inference.prediction import Prediction
+from gazezoo.io.files import atomic
 from gazezoo.reports.escape import inert
 
 Write = Callable[[Prediction], object]
@@ -20,9 +20,9 @@ _VECTORS = {"box": ["box_left", "box_top", "box_right", "box_bottom"], "gaze": [
 
 
 def _rounded(value: Any) -> Any:
-    return (
-        [*map(_rounded, value)] if isinstance(value, tuple) else round(value, 5) if isinstance(value, float) else value
-    )
+    if isinstance(value, tuple):
+        return [_rounded(item) for item in value]
+    return round(value, 5) if isinstance(value, float) else value
 
 
 def _record(prediction: Prediction) -> dict[str, Any]:
@@ -36,9 +36,14 @@ def _json_lines(file: TextIO) -> Write:
 def _csv(file: TextIO) -> Write:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(name for field in fields(Prediction) for name in _VECTORS.get(field.name, [field.name]))
-    return lambda prediction: writer.writerow(
-        inert(cell) for key, value in _record(prediction).items() for cell in (value if key in _VECTORS else [value])
-    )
+
+    def write(prediction: Prediction) -> None:
+        cells: list[Any] = []
+        for key, value in _record(prediction).items():
+            cells += value if key in _VECTORS else [value]
+        writer.writerow(map(inert, cells))
+
+    return write
 
 
 @contextmanager

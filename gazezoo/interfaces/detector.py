@@ -7,21 +7,47 @@ from typing import ClassVar
 import numpy as np
 from PIL import Image
 
+from gazezoo.interfaces.plugin import Plugin
+
 #: Left, top, right and bottom, in pixels of the upright picture.
 Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
 class Face:
-    #: From the top of the forehead to the chin.
+    """A face that a detector found.
+
+    Args:
+        box: Left, top, right and bottom in pixels, from the top of the forehead to the chin.
+        landmarks: [5, 2] eye centres, nose tip and mouth corners, each pair from the image's left.
+            Normalized crops and eye crops need them.
+
+    Example:
+        >>> face = gazezoo.Face((10, 20, 110, 150))
+    """
+
     box: Box
-    #: [5, 2] eye centres, nose tip and mouth corners, each pair from the image's left. Normalized crops need them.
     landmarks: np.ndarray | None = None
 
 
-class Detector(ABC):
+class Detector(Plugin, ABC):
+    """Finds faces. A subclass's constructor parameters are its settings.
+
+    Example:
+        >>> class WholePicture(gazezoo.Detector):
+        ...     def detect(self, image):
+        ...         return [gazezoo.Face((0, 0, image.width, image.height))]
+    """
+
     kind: ClassVar[str] = "detector"
 
     @abstractmethod
     def detect(self, image: Image.Image) -> list[Face]:
-        """The faces in an upright RGB picture. There may be none."""
+        """Find the faces in a picture.
+
+        Args:
+            image: An upright RGB picture.
+
+        Returns:
+            Its faces, in any order. There may be none.
+        """

@@ -1,79 +1,62 @@
 """The Sampler interface: which views make one example, and how they relate."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
-import torch
-from numpy.typing import ArrayLike
-from torch import Tensor
 
-if TYPE_CHECKING:
-    from gazezoo.data.chance import Chance
-    from gazezoo.data.samples import Samples
-
-
-@dataclass(frozen=True)
-class Plan:
-    """B examples of V views, which give R results from F features. Make one with `Plan.of`."""
-
-    #: [B, V] each view's row in the sample table, or -1 where the view is missing.
-    rows: np.ndarray
-    #: [B, V] the share of the image's side that the centre crop keeps.
-    zoom: np.ndarray
-    #: [B, V]
-    valid: Tensor
-    #: [B, R] the view that each result describes.
-    target: Tensor
-    #: [B, F, R, V] which views may feed which feature of which result. It never admits a missing view.
-    mask: Tensor
-    #: The sizes of consecutive groups of results, whose mean losses are added.
-    terms: tuple[int, ...]
-
-    @classmethod
-    def of(
-        cls,
-        rows: np.ndarray,
-        *,
-        zoom: ArrayLike = 1.0,
-        target: ArrayLike = 0,
-        mask: ArrayLike = True,
-        terms: tuple[int, ...] = (),
-    ) -> Plan:
-        """Broadcast the arguments. By default all views are whole and feed one result about the first."""
-        valid = rows >= 0
-        targets = np.atleast_1d(target) + np.zeros((len(rows), 1), dtype=np.int64)
-        feeds = np.asarray(mask, dtype=bool) & valid[:, None, None, :] & np.ones((targets.shape[1], 1), dtype=bool)
-        zooms = np.broadcast_to(np.asarray(zoom, dtype=float), rows.shape)
-        tensors = torch.from_numpy(valid), torch.from_numpy(targets), torch.from_numpy(feeds)
-        return cls(rows, zooms, *tensors, terms or (targets.shape[1],))
-
-    def to(self, device: torch.device) -> Plan:
-        valid, target, mask = (t.to(device, non_blocking=True) for t in (self.valid, self.target, self.mask))
-        return replace(self, valid=valid, target=target, mask=mask)
-
-    @property
-    def counted(self) -> Tensor:
-        """[B, R] the results that carry loss: their target is there, and each feature has a source."""
-        return self.valid.gather(1, self.target) & self.mask.any(-1).all(1)
+from gazezoo.interfaces.chance import Chance
+from gazezoo.interfaces.columns import Column
+from gazezoo.interfaces.plan import Plan
+from gazezoo.interfaces.plugin import Plugin
+from gazezoo.interfaces.samples import Samples
 
 
-class Sampler(ABC):
-    """Plans examples around anchor rows. It touches no pixel: the core loads and zooms what it plans."""
+class Sampler(Plugin, ABC):
+    """Plans examples around anchor rows. It touches no pixel: the core loads and zooms what it plans.
+
+    A subclass's constructor parameters are its settings. If its views are the left and the right eye, always in
+    the same order, a flip swaps them, and `predict` and `export` supply both.
+
+    Attributes:
+        batch_columns: Further columns of the table to put in each batch, by the name that they have there.
+        views_are_optional: Whether the model may answer from fewer views than it was trained on. If not,
+            `predict` and `export` refuse where they cannot supply one, such as another camera's.
+
+    Example:
+        >>> class EyeAndFace(gazezoo.Sampler):
+        ...     def anchors(self, samples):
+        ...         return samples.valid & samples.having("patch", "left")
+        ...
+        ...     def sources(self, samples, anchors):
+        ...         return np.r_[anchors, samples.beside(anchors, "face")]
+        ...
+        ...     def plan(self, samples, anchors, chance):
+        ...         return gazezoo.Plan.of(np.stack([anchors, samples.beside(anchors, "face")], 1))
+    """
 
     kind: ClassVar[str] = "sampler"
+    batch_columns: Mapping[str, Column] = {}
+    views_are_optional: bool = False
 
     @abstractmethod
     def plan(self, samples: Samples, anchors: np.ndarray, chance: Chance) -> Plan:
-        """Plan one example for each anchor row. Draw all randomness from `chance`."""
+        """Plan one example for each anchor.
+
+        Args:
+            samples: The whole table.
+            anchors: [B] row numbers.
+            chance: The only source of randomness.
+
+        Returns:
+            A plan of B examples.
+        """
 
     def anchors(self, samples: Samples) -> np.ndarray:
         """Mark the rows that can anchor an example. Raise `UnsupportedError` if the data cannot serve."""
         return samples.main
 
     def sources(self, samples: Samples, anchors: np.ndarray) -> np.ndarray:
-        """Every row that plans for these anchor rows may hold, so that the core can decode them first."""
+        """Every row that plans for these anchor rows may hold, so that the core can check and decode them first."""
         return anchors

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from gazezoo.console import printable
+from gazezoo.io.messages import printable
 
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},

@@ -9,13 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from gazezoo.reports.escape import csv_text, latex_text, markdown_text, one_line
+from gazezoo.reports.results import Results
 from gazezoo.reports.tables import Report
-from gazezoo.results import Results
 
 
 def terminal(report: Report) -> str:
+    text = io.StringIO()
     # Wide enough that no figure is ever cut or wrapped.
-    console = Console(file=(text := io.StringIO()), width=10_000, color_system=None)
+    console = Console(file=text, width=10_000, color_system=None, force_jupyter=False)
     console.print(Text(f"{one_line(report.title)}\n{one_line(report.protocol)}\n"))
     for table in report.tables:
         drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -44,7 +45,11 @@ def latex(report: Report) -> str:
             r"\centering",
             rf"\caption{{{latex_text(f'{table.title}. {report.protocol}')}}}",
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
-            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+            r"\toprule",
+            header,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
             r"\end{tabular}",
             r"\end{table}",
             "",

@@ -12,15 +12,16 @@ from jinja2 import Environment, PackageLoader
 from gazezoo.data.source import Source
 from gazezoo.geometry import vectors_from_degrees
 from gazezoo.reports import plots
+from gazezoo.reports.escape import inert
 from gazezoo.reports.pictures import PREDICTION, TRUTH, sheet, with_arrows
+from gazezoo.reports.results import Results
 from gazezoo.reports.tables import Report
-from gazezoo.results import Results
 
 _EXTREMES = 8
 
 
-class Exhibit(NamedTuple):
-    """One run's predictions, and its task's figures as (title, caption, file)."""
+class RunPredictions(NamedTuple):
+    """The predictions of one seed and fold, and its task's figures as (title, caption, file)."""
 
     backbone: str
     method: str
@@ -33,16 +34,16 @@ class Exhibit(NamedTuple):
         return f"{self.method} {self.variant}".strip()
 
 
-def html_report(report: Report, results: Results, exhibits: Sequence[Exhibit], source: Source) -> str:
+def html_report(report: Report, results: Results, runs: Sequence[RunPredictions], source: Source) -> str:
     pictures = [
         {"title": title, "caption": caption, "png": base64.b64encode(png).decode()}
-        for title, caption, png in _pictures(results, exhibits, source)
+        for title, caption, png in _pictures(results, runs, source)
     ]
     template = Environment(loader=PackageLoader("gazezoo.reports", "."), autoescape=True).get_template("report.html")
     return template.render(report=report, pictures=pictures, synthetic=results.synthetic, licence=source.info.licence)
 
 
-def _pictures(results: Results, exhibits: Sequence[Exhibit], source: Source) -> Iterator[tuple[str, str, bytes]]:
+def _pictures(results: Results, runs: Sequence[RunPredictions], source: Source) -> Iterator[tuple[str, str, bytes]]:
     synthetic = results.synthetic
     rows = [row for row in results.rows if row.subset == results.subset and row.latency_ms and row.samples]
     if len({row.shots for row in rows if row.shots}) > 1:
@@ -50,29 +51,33 @@ def _pictures(results: Results, exhibits: Sequence[Exhibit], source: Source) -> 
         yield "Error against the number of labels", "Bars are one standard deviation over runs.", curves
     if rows:
         yield "Error against latency", "One example at a time.", plots.error_against_latency(rows, synthetic)
-    for backbone in dict.fromkeys(exhibit.backbone for exhibit in exhibits):
-        own = [exhibit for exhibit in exhibits if exhibit.backbone == backbone]
-        shown = [exhibit for exhibit in own if exhibit.variant == own[0].variant]
-        by_yaw = plots.error_by_yaw({exhibit.name: exhibit.predictions for exhibit in shown}, synthetic)
+    for backbone in dict.fromkeys(run.backbone for run in runs):
+        own = [run for run in runs if run.backbone == backbone]
+        shown = [run for run in own if run.variant == own[0].variant]
+        by_yaw = plots.error_by_yaw({run.name: run.predictions for run in shown}, synthetic)
         yield f"{backbone}: error by yaw", "The first seed and fold.", by_yaw
-        best = min(shown, key=lambda exhibit: exhibit.predictions["error_deg"].mean())
-        detailed = max(reversed(shown), key=lambda exhibit: len(exhibit.predictions.columns))
+        best = min(shown, key=lambda run: run.predictions["error_deg"].mean())
+        detailed = max(reversed(shown), key=lambda run: len(run.predictions.columns))
         caption = "True and predicted yaw, with any further estimates that the head makes."
         yield f"{backbone} {detailed.name}: yaw", caption, plots.yaw_histograms(detailed.predictions, synthetic)
         caption = "The lowest errors above and the highest below. Green is true, red predicted; a ring points away."
         yield f"{backbone} {best.name}: best and worst samples", caption, _extremes(best.predictions, source)
-        for exhibit in {exhibit.figures[0][2]: exhibit for exhibit in shown if exhibit.figures}.values():
-            for title, caption, path in exhibit.figures:
-                yield f"{backbone} {exhibit.name}: {title}", caption, path.read_bytes()
+        # Methods that share a training share its figures.
+        by_first_file = {run.figures[0][2]: run for run in shown if run.figures}
+        for run in by_first_file.values():
+            for title, caption, path in run.figures:
+                yield f"{backbone} {run.name}: {title}", caption, path.read_bytes()
 
 
 def _extremes(predictions: pd.DataFrame, source: Source) -> bytes:
     chosen = pd.concat([predictions.nsmallest(_EXTREMES, "error_deg"), predictions.nlargest(_EXTREMES, "error_deg")])
     truths = vectors_from_degrees(yaw_deg=chosen["yaw_deg"], pitch_deg=chosen["pitch_deg"])
     guesses = vectors_from_degrees(yaw_deg=chosen["pred_yaw_deg"], pitch_deg=chosen["pred_pitch_deg"])
+    # By name, since rows may have moved in the table. The names are as a CSV file holds them.
+    images = {str(inert(image)): image for image in source.samples.images}
     tiles = [
-        with_arrows(source.dataset.read(image, 128), [(truth, TRUTH), (guess, PREDICTION)])
-        for image, truth, guess in zip(source.samples.images[chosen["row"]], truths, guesses, strict=True)
+        with_arrows(source.dataset.read(images[name], 128), [(truth, TRUTH), (guess, PREDICTION)])
+        for name, truth, guess in zip(chosen["image"], truths, guesses, strict=True)
     ]
     content = io.BytesIO()
     sheet(tiles, len(tiles) // 2, [f"{error:.1f}°" for error in chosen["error_deg"]]).save(content, "PNG")

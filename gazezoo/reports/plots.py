@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gazezoo.reports.escape import one_line
-from gazezoo.results import Row
+from gazezoo.reports.results import Row
 
 
 def _axes(x: str, y: str) -> Axes:
@@ -26,7 +26,8 @@ def _png(axes: Axes, synthetic: bool) -> bytes:
         text.set_parse_math(False)
     if synthetic:
         axes.set_title("synthetic data", loc="right", fontsize="small", color="grey")
-    figure, content = axes.get_figure(root=True), io.BytesIO()
+    content = io.BytesIO()
+    figure = axes.get_figure(root=True)
     assert figure is not None
     figure.savefig(content, format="png", dpi=110)
     return content.getvalue()
@@ -65,7 +66,8 @@ def yaw_histograms(table: pd.DataFrame, synthetic: bool) -> bytes:
 def error_against_latency(rows: Sequence[Row], synthetic: bool) -> bytes:
     """Colour tells the backbone, and shape the method."""
     axes = _axes("latency of one example (ms)", "mean error (degrees)")
-    backbones, methods = (list(dict.fromkeys(getattr(row, key) for row in rows)) for key in ("backbone", "method"))
+    backbones = list(dict.fromkeys(row.backbone for row in rows))
+    methods = list(dict.fromkeys(row.method for row in rows))
     shapes = {name: "osD^vP*X<>"[index % 10] for index, name in enumerate(methods)}
     for row in rows:
         point = [row.latency_ms or 0], [row.error_deg or 0]

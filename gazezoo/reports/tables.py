@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from gazezoo.errors import first
-from gazezoo.metrics import SUBSETS
-from gazezoo.results import MEAN, TEST_MEAN, Results, Row
+from gazezoo.reports.metrics import SUBSETS
+from gazezoo.reports.results import MEAN, TEST_MEAN, Results, Row
 
-_FLOORS = {
+_CONSTANT_PREDICTORS = {
     MEAN: "always answers the training labels' mean direction",
     TEST_MEAN: "always answers the test labels' mean direction, which no model can know",
 }
@@ -29,8 +29,10 @@ class Report:
 
 
 def make_report(results: Results) -> Report:
-    rows, tag = results.rows, " (synthetic data)" if results.synthetic else ""
-    tables, empty = [], []
+    rows = results.rows
+    tag = " (synthetic data)" if results.synthetic else ""
+    tables = []
+    empty = []
     if any(row.variant for row in rows):
         for backbone in dict.fromkeys(row.backbone for row in rows):
             some = [row for row in rows if row.backbone == backbone and row.subset == results.subset]
@@ -42,12 +44,13 @@ def make_report(results: Results) -> Report:
                 tables.append(_pivot(subset.title, some, "backbone", "method", tag))
             else:
                 empty.append(subset.title)
-    if details := _details([row for row in rows if row.subset == results.subset and row.method not in _FLOORS], tag):
+    models = [row for row in rows if row.subset == results.subset and row.method not in _CONSTANT_PREDICTORS]
+    if details := _details(models, tag):
         tables.append(details)
     title = f"{results.title or 'Gaze error'} on {results.dataset}"
-    return Report(
-        title + ("" if results.dataset == "synthetic" else tag), _protocol(results), tables, _notes(results, empty)
-    )
+    if "synthetic" not in results.dataset:
+        title += tag
+    return Report(title, _protocol(results), tables, _notes(results, empty))
 
 
 def _figure(mean: float, deviation: float | None, digits: str = ".2f") -> str:
@@ -57,8 +60,10 @@ def _figure(mean: float, deviation: float | None, digits: str = ".2f") -> str:
 def _cell(row: Row | None) -> str:
     if row is None:
         return ""
-    ours = {"failed": "failed", "unsupported": "n/a"}.get(row.status, "-")
-    ours = ours if row.error_deg is None else _figure(row.error_deg, row.std_deg)
+    if row.error_deg is None:
+        ours = {"failed": "failed", "unsupported": "n/a"}.get(row.status, "-")
+    else:
+        ours = _figure(row.error_deg, row.std_deg)
     if row.published_deg is None:
         return ours
     difference = "" if row.difference_deg is None else f"; {row.difference_deg:+.2f}"
@@ -67,7 +72,8 @@ def _cell(row: Row | None) -> str:
 
 def _pivot(title: str, rows: list[Row], down: str, across: str, tag: str) -> Table:
     cells = {(getattr(row, down), getattr(row, across)): row for row in rows}
-    lines, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+    lines = list(dict.fromkeys(line for line, _ in cells))
+    columns = list(dict.fromkeys(column for _, column in cells))
     counts = {row.samples for row in rows if row.samples} or {0}
 
     def text(row: Row | None) -> str:
@@ -115,11 +121,12 @@ def _notes(results: Results, empty: list[str]) -> list[str]:
         notes.append(f"No sample falls in: {', '.join(empty)}.")
     if any(row.std_deg is not None for row in rows):
         notes.append("± is the standard deviation over runs (seeds, times label subsets for probes).")
-    notes += [f"{name} {what}." for name, what in _FLOORS.items() if any(row.method == name for row in rows)]
+    notes += [
+        f"{name} {what}." for name, what in _CONSTANT_PREDICTORS.items() if any(row.method == name for row in rows)
+    ]
     for fold, drawn in protocol.set_aside.items():
-        notes += [
-            f"Set aside for {split}{fold and f' in fold {fold}'}: {first(names)}." for split, names in drawn.items()
-        ]
+        in_fold = f" in fold {fold}" if fold else ""
+        notes += [f"Set aside for {split}{in_fold}: {first(names)}." for split, names in drawn.items()]
     if skipped := protocol.skipped_images:
         notes.append(f"{len(skipped):,} unreadable images were left out: {first(skipped, 3)}.")
     reasons: dict[tuple[str, str], list[str]] = {}

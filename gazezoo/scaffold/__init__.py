@@ -7,22 +7,39 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gazezoo import registry
 from gazezoo.errors import GazezooError
-from gazezoo.files import StrPath, atomic, refuse_existing, write_text
+from gazezoo.io.files import StrPath, atomic, refuse_existing, write_text
 
 _DOCUMENTS = ("method", "recipe", "suite", "model")
 
 
 def new_plugin(name: str, kind: str = "backbone", out: StrPath | None = None) -> Path:
-    """Write the distribution `gazezoo-<name>`, with one part called `name`, in a new folder `out` or `name`."""
-    kind, folder = registry.kind_named(kind), Path(name if out is None else out)
+    """Write an installable distribution, `gazezoo-<name>`, with one working part and a test.
+
+    Args:
+        name: The part's name, such as `my-net`.
+        kind: Any kind that `gazezoo list` shows.
+        out: The folder to make. By default, `name`.
+
+    Returns:
+        That folder.
+
+    Example:
+        >>> gazezoo.new_plugin("my-net", "backbone").name
+        'my-net'
+    """
+    kind = registry.kind_named(kind)
+    folder = Path(name if out is None else out)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise GazezooError(f"{name!r} cannot name a plugin. Use letters and digits, joined by - or _, such as my-net.")
     words = re.split(r"[-_]", re.sub(r"^gazezoo[-_]", "", name.lower()))
     if words == ["plugins"] or any(entry.name == name for entry in registry.list_parts(kind)):
         raise GazezooError(f"The name {name!r} is taken. Choose another.")
     refuse_existing(folder)
-    package, document = "_".join(["gazezoo", *words]), kind in _DOCUMENTS
-    cls = "".join(["My" * words[0][0].isdigit(), *map(str.capitalize, words), kind.capitalize()])
+    package = "_".join(["gazezoo", *words])
+    document = kind in _DOCUMENTS
+    cls = "".join(word.capitalize() for word in [*words, kind])
+    if cls[0].isdigit():
+        cls = f"My{cls}"
     files = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",

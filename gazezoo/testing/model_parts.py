@@ -1,6 +1,7 @@
 """The contracts of the five interfaces."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -8,57 +9,65 @@ import torch
 from torch import Tensor
 
 from gazezoo import registry
-from gazezoo.assembly import trial_samples
-from gazezoo.config import Part
-from gazezoo.data.chance import Chance
+from gazezoo.config.parts import create
+from gazezoo.config.specs import Part
+from gazezoo.data.trial import trial_anchors
 from gazezoo.errors import GazezooError
 from gazezoo.geometry import angular_error_deg, to_vector
 from gazezoo.interfaces.aggregator import Aggregator
 from gazezoo.interfaces.backbone import Backbone
+from gazezoo.interfaces.chance import Chance
 from gazezoo.interfaces.head import GazeHead, Head, Outputs
 from gazezoo.interfaces.loss import Loss
-from gazezoo.interfaces.sampler import Plan, Sampler
-from gazezoo.parts import create
+from gazezoo.interfaces.plan import Plan
+from gazezoo.interfaces.sampler import Sampler
 from gazezoo.testing.rules import Rules, check_module, expect, expect_shape, same
 
 T = TypeVar("T")
 
-_SIZE, _WIDTH, _MAP_WIDTH = 64, 24, 10
+SIZE = 64
+_WIDTH = 24
+_MAP_WIDTH = 10
 
 
-def _make(interface: type[T], part: Part) -> T:
-    context = {"in_width": _WIDTH, "map_width": _MAP_WIDTH, "image_size": _SIZE, "channels": 3, "pretrained": False}
-    return create(interface, part, **context)[0]
+def make_part(interface: type[T], part: Part) -> T:
+    sizes = dict.fromkeys(["image_size", "image_width", "image_height"], SIZE)
+    made, _ = create(interface, part, in_width=_WIDTH, map_width=_MAP_WIDTH, channels=3, pretrained=False, **sizes)
+    return made
 
 
 def _directions() -> Tensor:
     """[4, 6, 3], from all round the head."""
-    yaw, pitch = torch.linspace(-175, 175, 24).view(4, 6), torch.linspace(-60, 60, 24).view(6, 4).T
+    yaw = torch.linspace(-175, 175, 24).view(4, 6)
+    pitch = torch.linspace(-60, 60, 24).view(6, 4).T
     return to_vector(yaw_rad=yaw.deg2rad(), pitch_rad=pitch.deg2rad())
 
 
 def check_backbone(rules: Rules, part: Part) -> None:
-    images = torch.rand(4, 3, _SIZE, _SIZE)
+    images = torch.rand(4, 3, SIZE, SIZE)
     with rules("construction"):
-        backbone = _make(Backbone, part).eval()
+        backbone = make_part(Backbone, part).eval()
     with rules("shapes"), torch.no_grad():
         maps = backbone(images)
         expect(maps.ndim == 4, f"its feature map has the shape {list(maps.shape)}, not [N, C, h, w].")
         expect_shape(maps, (4, backbone.map_width, *maps.shape[2:]), "Given its map_width, its feature map")
         expect_shape(backbone.embed(maps.unflatten(0, (2, 2))), (2, 2, backbone.width), "Its embedding")
-    check_module(rules, lambda: _make(Backbone, part), lambda b, n: b.embed(b(images[:n])))
+    check_module(rules, lambda: make_part(Backbone, part), lambda b, n: b.embed(b(images[:n])))
 
 
 def check_aggregator(rules: Rules, part: Part) -> None:
-    maps, neck = torch.randn(4, 5, _MAP_WIDTH, 3, 3, requires_grad=True), torch.randn(_MAP_WIDTH, _WIDTH)
+    maps = torch.randn(4, 5, _MAP_WIDTH, 3, 3, requires_grad=True)
+    neck = torch.randn(_MAP_WIDTH, _WIDTH)
     rows = np.tile([0, 1, 2, -1, 4], (4, 1))
+    patches = np.tile(["left", "right", "face", "", "left"], (4, 1))
 
     def run(aggregator: Aggregator, count: int, maps: Tensor = maps) -> Tensor:
-        results: Tensor = aggregator(maps[:count], Plan.of(rows[:count], target=2), lambda m: m.mean((-2, -1)) @ neck)
+        plan = replace(Plan.of(rows[:count], target=2), patches=patches[:count])
+        results: Tensor = aggregator(maps[:count], plan, lambda some: some.mean((-2, -1)) @ neck)
         return results
 
     with rules("construction"):
-        aggregator = _make(Aggregator, part).eval()
+        aggregator = make_part(Aggregator, part).eval()
     with rules("shapes"):
         expect_shape(run(aggregator, 4), (4, 1, aggregator.width), "Given its width, its output")
     with rules("missing views"):
@@ -67,13 +76,13 @@ def check_aggregator(rules: Rules, part: Part) -> None:
             same(run(aggregator, 4, changed), run(aggregator, 4)),
             "a view that plan.valid rules out changes its result.",
         )
-    check_module(rules, lambda: _make(Aggregator, part), run)
+    check_module(rules, lambda: make_part(Aggregator, part), run)
 
 
 def check_head(rules: Rules, part: Part) -> None:
     features = torch.randn(4, 6, _WIDTH, requires_grad=True)
     with rules("construction"):
-        head = _make(Head, part).eval()
+        head = make_part(Head, part).eval()
     with rules("shapes"):
         outputs = head(features)
         expect(isinstance(outputs, dict) and "values" in outputs, "it must return a dict that has 'values'.")
@@ -81,17 +90,17 @@ def check_head(rules: Rules, part: Part) -> None:
             expect_shape(value, (4, 6, *value.shape[2:]), f"For features [4, 6, D], {name!r}")
         if isinstance(head, GazeHead):
             expect_shape(head.encode(_directions()), outputs["values"].shape, "Unlike 'values', what encode gives")
-            expect_shape(direction := head.decode(outputs).direction, (4, 6, 3), "The decoded direction")
+            direction = head.decode(outputs).direction
+            expect_shape(direction, (4, 6, 3), "The decoded direction")
             expect(same(direction.norm(dim=-1), torch.ones(4, 6)), "the decoded directions are not unit vectors.")
     if isinstance(head, GazeHead):
         with rules("encode and decode round trip"):
-            worst = angular_error_deg(
-                head.decode({"values": head.encode(_directions())}).direction, _directions()
-            ).max()
+            again = head.decode({"values": head.encode(_directions())}).direction
+            worst = angular_error_deg(again, _directions()).max()
             expect(worst < 0.1, f"decode(encode(gaze)) is up to {worst:.1f}° from gaze.")
     check_module(
         rules,
-        lambda: _make(Head, part),
+        lambda: make_part(Head, part),
         lambda h, n: torch.cat([v.reshape(n, -1) for v in h(features[:n]).values()], 1),
     )
 
@@ -99,9 +108,9 @@ def check_head(rules: Rules, part: Part) -> None:
 def _outputs_for(loss: Loss, provider: str | None, features: Tensor) -> tuple[GazeHead, Outputs]:
     """Run a gaze head, of the loss's provider or of ours, that gives what the loss needs."""
     for entry in registry.list_parts("head"):
-        if entry.provider in (provider, "gazezoo"):
+        if entry.provider in (provider, registry.BUILT_IN):
             with suppress(GazezooError):
-                head = _make(GazeHead, Part(name=entry.name, provider=entry.provider))
+                head = make_part(GazeHead, Part(name=entry.name, provider=entry.provider))
                 outputs = head(features)
                 outputs["gaze"] = head.decode(outputs).direction
                 if set(loss.needs) <= set(outputs):
@@ -110,9 +119,10 @@ def _outputs_for(loss: Loss, provider: str | None, features: Tensor) -> tuple[Ga
 
 
 def check_loss(rules: Rules, part: Part) -> None:
-    features, valid = torch.randn(4, 6, _WIDTH, requires_grad=True), torch.arange(24).view(4, 6) % 3 > 0
+    features = torch.randn(4, 6, _WIDTH, requires_grad=True)
+    valid = torch.arange(24).view(4, 6) % 3 > 0
     with rules("construction"):
-        loss = _make(Loss, part)
+        loss = make_part(Loss, part)
         head, outputs = _outputs_for(loss, part.provider, features)
 
     def run(gaze: Tensor, valid: Tensor, count: int = 4) -> Tensor:
@@ -121,7 +131,8 @@ def check_loss(rules: Rules, part: Part) -> None:
         return value
 
     with rules("shapes"):
-        expect_shape(value := run(_directions(), valid), (), "The loss")
+        value = run(_directions(), valid)
+        expect_shape(value, (), "The loss")
     with rules("gradients"):
         (gradient,) = torch.autograd.grad(value, features)
         expect(gradient.isfinite().all() and gradient.any(), "its gradient is zero or not finite.")
@@ -137,15 +148,15 @@ def check_loss(rules: Rules, part: Part) -> None:
 
 
 def check_sampler(rules: Rules, part: Part) -> None:
-    samples = trial_samples()
     with rules("construction"):
-        sampler = _make(Sampler, part)
+        sampler = make_part(Sampler, part)
+        samples, anchors = trial_anchors(sampler)
 
     def plan(anchors: np.ndarray) -> Plan:
         return sampler.plan(samples, anchors, Chance(samples.keys[anchors]))
 
     with rules("shapes"):
-        anchors = np.flatnonzero(sampler.anchors(samples))[::7]
+        anchors = anchors[::7]
         whole = plan(anchors)
         expect(whole.rows.ndim == 2 and len(whole.rows) == len(anchors), "its rows are not [anchors, views].")
         expect(((whole.zoom > 0) & (whole.zoom <= 1)).all(), "a zoom is outside (0, 1].")
@@ -156,8 +167,12 @@ def check_sampler(rules: Rules, part: Part) -> None:
                 np.isin(rows[rows >= 0], sampler.sources(samples, anchor)).all(), "it plans a row that sources() omits."
             )
     with rules("batch independence"):
-        back = plan(anchors[:0:-1])
-        agree = np.array_equal(back.rows, whole.rows[:0:-1]) and np.array_equal(back.zoom, whole.zoom[:0:-1])
-        expect(
-            agree and torch.equal(back.mask, whole.mask[1:].flip(0)), "a plan depends on its batch. Draw from `chance`."
-        )
+        # All but the first anchor, backwards.
+        others = np.arange(len(anchors) - 1, 0, -1)
+        again = plan(anchors[others])
+        agree = [
+            np.array_equal(again.rows, whole.rows[others]),
+            np.array_equal(again.zoom, whole.zoom[others]),
+            torch.equal(again.mask, whole.mask[others]),
+        ]
+        expect(all(agree), "a plan depends on its batch. Draw from `chance`.")

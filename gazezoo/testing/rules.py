@@ -13,7 +13,16 @@ M = TypeVar("M", bound=nn.Module)
 
 
 class ContractError(AssertionError):
-    """A part broke the rule named `rule`."""
+    """A part broke a rule of the contract.
+
+    Args:
+        rule: The rule's name, which is kept as the attribute `rule`.
+        message: What the part did.
+
+    Example:
+        >>> gazezoo.testing.ContractError("shapes", "Its map has no channels.").rule
+        'shapes'
+    """
 
     def __init__(self, rule: str, message: str) -> None:
         super().__init__(message)
@@ -60,11 +69,10 @@ def check_module(rules: Rules, make: Callable[[], M], run: Callable[[M, int], Te
         expect(output.requires_grad, "no gradient can flow through it.")
         (output * torch.randn_like(output)).sum().backward()
         for name, parameter in part.named_parameters():
-            if parameter.requires_grad:
-                expect(parameter.grad is not None, f"{name} gets no gradient. Use it, or remove it.")
-                expect(
-                    parameter.grad is not None and parameter.grad.isfinite().all(), f"{name}'s gradient is not finite."
-                )
+            if parameter.grad is None:
+                expect(not parameter.requires_grad, f"{name} gets no gradient. Use it, or remove it.")
+            else:
+                expect(parameter.grad.isfinite().all(), f"{name}'s gradient is not finite.")
     part.eval()
     with torch.no_grad():
         with rules("eval mode"):
@@ -76,7 +84,8 @@ def check_module(rules: Rules, make: Callable[[], M], run: Callable[[M, int], Te
             expect(same(run(part, 1), output[:1]), "a sample's result depends on the others in its batch.")
         with rules("save and load"):
             other = make().eval()
-            other.load_state_dict(load(save({k: v.contiguous().clone() for k, v in part.state_dict().items()})))
+            saved = save({key: tensor.contiguous().clone() for key, tensor in part.state_dict().items()})
+            other.load_state_dict(load(saved))
             expect(
                 same(run(other, 4), output), "a reloaded copy answers otherwise. Keep state in parameters or buffers."
             )

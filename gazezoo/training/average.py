@@ -33,7 +33,8 @@ class Average:
 
     def _swap(self) -> None:
         # Tied weights stand under several keys, and must change places only once.
-        for key in {live.data_ptr(): key for key, live in self._live.items()}.values():
+        key_by_storage = {live.data_ptr(): key for key, live in self._live.items()}
+        for key in key_by_storage.values():
             kept = self._live[key].clone()
             self._live[key].copy_(self._mean[key])
             self._mean[key].copy_(kept)

@@ -25,8 +25,9 @@ def deferred_signals() -> Iterator[list[int]]:
         if len(received) > 2:
             raise KeyboardInterrupt
 
-    numbers = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is threading.main_thread() else []
-    previous = {number: signal.signal(number, note) for number in numbers}
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield received
     finally:

@@ -6,24 +6,43 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from gazezoo.assembly import build, for_selection, trial_batch, try_out
-from gazezoo.config import Document, ModelSpec, Recipe
-from gazezoo.data.source import DataSpec, Source
-from gazezoo.files import digest, reading
+from gazezoo.config.document import Document
+from gazezoo.config.fingerprint import Fingerprint
+from gazezoo.config.recipe import Recipe
+from gazezoo.config.resolving import Resolved
+from gazezoo.config.specs import Crop, DataSpec, ModelSpec
+from gazezoo.data.content import Selection, content_id
+from gazezoo.data.feed import SplitFeed, wanted_columns
+from gazezoo.data.source import Source
+from gazezoo.data.trial import trial_examples
+from gazezoo.errors import GazezooError
 from gazezoo.interfaces.task import Task
-from gazezoo.settings import Resolved
+from gazezoo.io.files import digest, reading
+from gazezoo.models.assembly import build, for_selection, try_out
+from gazezoo.models.placement import workable_runtime
+from gazezoo.models.provenance import crop_of
+from gazezoo.runtime.device import Runtime
 
 
 class Training(Document):
     model: ModelSpec
+    #: Each part's code, by its kind.
+    code: dict[str, Fingerprint]
     recipe: Recipe
     seed: NonNegativeInt = 0
     data: DataSpec
-    data_id: str
     fold: str = ""
+    #: The further columns that the model reads, or None for all.
+    columns: tuple[str, ...] | None
+    #: The content of the training and validation splits.
+    data_id: str = ""
+    #: What the training examples are. It describes the model, and has no effect on its weights.
+    crop: Crop | None = None
     weights: Path | None = None
     weights_id: str = ""
+    #: `fp32`, `bf16` or `fp16`, and whether `--precision auto` chose it.
     precision: str
+    auto_precision: bool
 
     @property
     def start(self) -> bool | Path:
@@ -32,12 +51,19 @@ class Training(Document):
 
     @property
     def start_name(self) -> str:
-        return f"file {self.weights.name}" if self.weights else "imagenet" if self.recipe.pretrained else "scratch"
+        if self.weights:
+            return f"file {self.weights.name}"
+        return "imagenet" if self.recipe.pretrained else "scratch"
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(fold=self.fold, splits=("train", "val"), columns=self.columns)
 
     def identity(self) -> dict[str, Any]:
-        """What the trained weights depend on: not paths, the method's name, or the head's decoding."""
+        """What the trained weights depend on: not paths, the test data, the method's name, or the head's decoding."""
         return {
             **for_selection(self.model).model_dump(mode="json", exclude={"method"}),
+            **{f"the {kind}'s code": code.model_dump(exclude_defaults=True) for kind, code in self.code.items()},
             **self.recipe.model_dump(mode="json", exclude_defaults=True),
             **self.model_dump(include={"seed", "fold", "precision"}),
             "data": self.data_id,
@@ -48,27 +74,53 @@ class Training(Document):
     def key(self) -> str:
         return digest(self.identity())
 
+    def on_fold(self, train: SplitFeed, fold: str) -> "Training":
+        """This training, on the data of that fold's `train` feed."""
+        training = self.replace(fold=fold, crop=crop_of(train))
+        data_id = content_id(train.source, training.selection, remember=train.runtime.spec.cache)
+        return training.replace(data_id=data_id)
 
-def plan_training(resolved: Resolved, source: Source, precision: str) -> tuple[Training, Task]:
-    """Write out every setting, and try the parts together. Also gives the model, with random weights."""
-    model = build(resolved.model)
-    try_out(model)
-    weights, weights_id = resolved.weights, ""
-    if weights:
-        with reading(weights), weights.open("rb") as file:
-            weights_id = hashlib.file_digest(file, "sha256").hexdigest()
-    pretrained = resolved.recipe.pretrained
-    pretrained = bool(weights) or (not source.info.synthetic if pretrained is None else pretrained)
-    recipe = resolved.recipe.replace(pretrained=pretrained, batch_views=None)
-    if views := resolved.recipe.batch_views:
-        recipe = recipe.replace(batch_size=recipe.batch_size * views // trial_batch(model).index.shape[1])
+    def require_same_code(self, task: Task) -> None:
+        """Refuse a model that was built from other code than this training was planned with."""
+        for kind, planned in self.code.items():
+            # A constant such as the device's name may differ on another machine.
+            if task.fingerprints[kind].replace(constants=planned.constants).differs_from(planned):
+                raise GazezooError(
+                    f"The code of the {kind} {self.model.parts[kind].name!r} changed after this training was "
+                    "planned. Run the command again."
+                )
+
+
+def plan_training(resolved: Resolved, source: Source, runtime: Runtime) -> tuple[Training, Task]:
+    """Write out every setting but the fold, and try the parts together. Also gives the model, with random weights."""
+    task = build(resolved.model)
+    try_out(task)
+    precision = runtime.precision
+    if precision != "fp32":
+        precision = workable_runtime(task, runtime, training=True).precision
     training = Training(
-        model=model.spec,
-        recipe=recipe,
+        model=task.spec,
+        code=task.fingerprints,
+        recipe=_written_out(resolved, source, task),
         data=source.spec,
-        data_id=source.content_id,
-        weights=weights and weights.absolute(),
-        weights_id=weights_id,
+        columns=wanted_columns(task),
+        weights=resolved.weights.absolute() if resolved.weights else None,
+        weights_id=_file_digest(resolved.weights) if resolved.weights else "",
         precision=precision,
+        auto_precision=runtime.spec.precision == "auto",
     )
-    return training, model
+    return training, task
+
+
+def _written_out(resolved: Resolved, source: Source, task: Task) -> Recipe:
+    recipe = resolved.recipe
+    pretrained = not source.info.synthetic if recipe.pretrained is None else recipe.pretrained
+    batch_size = recipe.batch_size
+    if recipe.batch_views:
+        batch_size = batch_size * recipe.batch_views // trial_examples(task).views
+    return recipe.replace(pretrained=pretrained or bool(resolved.weights), batch_size=batch_size, batch_views=None)
+
+
+def _file_digest(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,15 +14,13 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from gazezoo.config import Recipe
-from gazezoo.console import say
+from gazezoo.config.recipe import Recipe
 from gazezoo.errors import GazezooError, TrainingError
-from gazezoo.kernels import quick_kernels
-from gazezoo.memory import BoundedHeap
-from gazezoo.runtime import Runtime, seeded
+from gazezoo.io.messages import log
+from gazezoo.runtime.device import Runtime, reseed, seeded
 from gazezoo.training.average import Average
+from gazezoo.training.checkpoint import Curves, State, load_checkpoint, save_checkpoint
 from gazezoo.training.signals import Interrupted, deferred_signals
-from gazezoo.training.state import Curves, State, load_checkpoint, save_checkpoint
 
 # Reading the loss makes the host wait for the device, so it is read only this often.
 _LOG_EVERY = 20
@@ -34,8 +32,8 @@ class Validation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
-    """What a model is trained on."""
+class Callbacks:
+    """How the trainer gets its batches and its validations, and whom it tells of its progress."""
 
     #: One epoch's examples, in order. Every epoch has as many.
     epoch: Callable[[np.random.Generator], np.ndarray]
@@ -56,7 +54,9 @@ def step_counts(recipe: Recipe, examples: int, world: int = 1) -> tuple[int, int
             f"A batch needs at least {least} examples (2 for each process and accumulated pass), "
             f"but the batch size is {recipe.batch_size} and an epoch has {examples}."
         )
-    per_epoch = examples // recipe.batch_size + (examples % recipe.batch_size >= least)
+    per_epoch, left_over = divmod(examples, recipe.batch_size)
+    if left_over >= least:
+        per_epoch += 1
     return per_epoch, recipe.steps or per_epoch * (recipe.epochs or 1)
 
 
@@ -66,105 +66,126 @@ def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
     return recipe.lr * min(ramp, decay)
 
 
+def _optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
+    """Biases and norms have no weight decay."""
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, recipe.lr, recipe.betas, fused=True)
+
+
 class Trainer:
     """Trains `model`, whose forward pass gives a `Step`. With a `folder`, it resumes and saves there."""
 
     def __init__(
-        self, model: nn.Module, course: Course, recipe: Recipe, runtime: Runtime, seed: int, folder: Path | None = None
+        self,
+        model: nn.Module,
+        callbacks: Callbacks,
+        recipe: Recipe,
+        runtime: Runtime,
+        seed: int,
+        folder: Path | None = None,
     ) -> None:
-        self.model, self.course, self.recipe = model, course, recipe
-        self.runtime, self.seed, self.folder = runtime, seed, folder
-        trained = [p for p in model.parameters() if p.requires_grad]
-        groups = [
-            {"params": [p for p in trained if p.ndim > 1], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, recipe.lr, recipe.betas, fused=True)
+        self.model = model
+        self.callbacks = callbacks
+        self.recipe = recipe
+        self.runtime = runtime
+        self.seed = seed
+        #: Where this process writes, if it does.
+        self.folder = folder if runtime.leads else None
+        self.optimizer = _optimizer(model, recipe)
         self.scaler = torch.GradScaler(runtime.device.type, enabled=runtime.dtype == torch.float16)
-        self._saved = {"model": model, "optimizer": self.optimizer, "scaler": self.scaler}
         self.average = Average(model, recipe.average) if recipe.average else None
+        self._saved: dict[str, Any] = {"model": model, "optimizer": self.optimizer, "scaler": self.scaler}
         if self.average:
             self._saved["average"] = self.average
         self.state = load_checkpoint(folder, self._saved) if folder else State()
         self._network = DistributedDataParallel(model) if runtime.world > 1 else model
-        self._epoch, self._order = 0, course.epoch(np.random.default_rng([seed, 0]))
+        self._epoch = 0
+        self._order = callbacks.epoch(np.random.default_rng([seed, 0]))
         self.per_epoch, self.steps = step_counts(recipe, len(self._order), runtime.world)
         self._losses: list[Tensor] = []
-        # As much as float32's activations would take, and each weight's gradient, two moments and a passing copy.
-        self._heap = BoundedHeap(4 / runtime.dtype.itemsize, 4 * sum(p.nbytes for p in trained))
 
     def fit(self) -> State:
         """Train to the end, and leave the model in eval mode with its best weights."""
-        state, writes = self.state, self.folder if self.runtime.leads else None
+        state = self.state
         if state.step:
-            say(f"Resuming at step {state.step:,} of {self.steps:,}.")
-        self.course.skip(state.step / self.steps)
-        curves = Curves(writes, self.runtime.spec.tensorboard) if writes else None
-        saved = started = time.monotonic()
-        started -= state.seconds
+            log.info(f"Resuming at step {state.step:,} of {self.steps:,}.")
+        self.callbacks.skip(state.step / self.steps)
         self.model.train().zero_grad()
-        try:
-            with seeded(self.seed), deferred_signals() as signals, self._fast_path():
-                while state.step < self.steps and state.stale < (self.recipe.patience or math.inf):
-                    self._step()
-                    validating = state.step % (self.recipe.validate_every or self.per_epoch) == 0
-                    validating |= state.step == self.steps
-                    stop = self._agreed(signals[0] if signals else 0)
-                    saving = writes and (stop or time.monotonic() - saved >= self.runtime.spec.checkpoint_seconds)
-                    state.seconds = time.monotonic() - started
-                    if validating or saving or len(self._losses) == _LOG_EVERY:
-                        self._log(validating)
-                    if writes and saving:
-                        save_checkpoint(writes, state, self._saved)
-                        saved = time.monotonic()
-                    if curves and (validating or saving):
-                        curves.write(state)
-                    if stop:
-                        if writes:
-                            say(f"Stopped, and saved step {state.step:,}. The same command continues from there.")
-                        raise Interrupted(stop)
-                    best = f", best validation {state.best_score:.4g}" if state.best_step else ""
-                    self.course.advance(1 / self.steps, f"step {state.step:,} of {self.steps:,}{best}")
+        with ExitStack() as stack:
+            curves = None
+            if self.folder:
+                curves = Curves(self.folder, self.runtime.spec.tensorboard)
+                stack.callback(curves.close)
+            stack.enter_context(seeded(self.seed, self.runtime.device))
+            stack.enter_context(self.runtime.running(self.model, training=True))
+            self._take_steps(stack.enter_context(deferred_signals()), curves)
             if curves:
                 curves.write(state)
-        finally:
-            if curves:
-                curves.close()
-        self.course.skip(1 - state.step / self.steps)
+        self.callbacks.skip(1 - state.step / self.steps)
         self.model.load_state_dict(state.best_weights)
         self.model.eval()
         return state
 
-    @contextmanager
-    def _fast_path(self) -> Iterator[None]:
-        if self.runtime.device.type != "cpu":
-            yield
-            return
-        with self._heap, quick_kernels(self.model):
-            yield
+    def _take_steps(self, signals: list[int], curves: Curves | None) -> None:
+        state = self.state
+        validate_every = self.recipe.validate_every or self.per_epoch
+        patience = self.recipe.patience or math.inf
+        last_saved = time.monotonic()
+        started = last_saved - state.seconds
+        while state.step < self.steps and state.stale < patience:
+            self._step()
+            state.seconds = time.monotonic() - started
+            stop = self._agreed(signals[0] if signals else 0)
+            validating = state.step % validate_every == 0 or state.step == self.steps
+            checkpoint_due = time.monotonic() - last_saved >= self.runtime.spec.checkpoint_seconds
+            saving = self.folder is not None and (stop or checkpoint_due)
+
+            if validating or saving or len(self._losses) == _LOG_EVERY:
+                self._log(validating)
+            if self.folder and saving:
+                save_checkpoint(self.folder, state, self._saved)
+                last_saved = time.monotonic()
+            if curves and (validating or saving):
+                curves.write(state)
+            if stop:
+                if self.folder:
+                    log.warning(f"Stopped, and saved step {state.step:,}. The same command continues from there.")
+                raise Interrupted(stop)
+            best = f", best validation {state.best_score:.4g}" if state.best_step else ""
+            self.callbacks.advance(1 / self.steps, f"step {state.step:,} of {self.steps:,}{best}")
 
     def _step(self) -> None:
-        step, runtime, recipe = self.state.step, self.runtime, self.recipe
+        step = self.state.step
+        runtime = self.runtime
         epoch, place = divmod(step, self.per_epoch)
         if epoch != self._epoch:
-            self._epoch, self._order = epoch, self.course.epoch(np.random.default_rng([self.seed, epoch]))
-        rows = self._order[place * recipe.batch_size : (place + 1) * recipe.batch_size]
-        runtime.reseed(int(np.random.SeedSequence([self.seed, step, runtime.rank]).generate_state(1)[0]))
+            self._epoch = epoch
+            self._order = self.callbacks.epoch(np.random.default_rng([self.seed, epoch]))
+        rows = self._order[place * self.recipe.batch_size : (place + 1) * self.recipe.batch_size]
+        (step_seed,) = np.random.SeedSequence([self.seed, step, runtime.rank]).generate_state(1)
+        reseed(int(step_seed), runtime.device)
         for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(recipe, step, self.steps)
-        passes = np.array_split(np.array_split(rows, runtime.world)[runtime.rank], recipe.accumulate)
+            group["lr"] = learning_rate(self.recipe, step, self.steps)
+
+        own_rows = np.array_split(rows, runtime.world)[runtime.rank]
+        passes = np.array_split(own_rows, self.recipe.accumulate)
         total = torch.zeros((), device=runtime.device)
         for some in passes:
-            waits = isinstance(self._network, DistributedDataParallel) and some is not passes[-1]
-            with self._network.no_sync() if waits else nullcontext():  # type: ignore[operator]
-                with self._heap.forward_pass():
-                    # DDP averages over processes, so each example then weighs 1 / len(rows).
-                    loss = self._network(self.course.batch(some, epoch)).loss * (len(some) * runtime.world / len(rows))
+            more_to_come = isinstance(self._network, DistributedDataParallel) and some is not passes[-1]
+            with self._network.no_sync() if more_to_come else nullcontext():  # type: ignore[operator]
+                # DDP averages over processes, so each example then weighs 1 / len(rows).
+                weight = len(some) * runtime.world / len(rows)
+                loss = self._network(self.callbacks.batch(some, epoch)).loss * weight
                 self.scaler.scale(loss).backward()
             total += loss.detach()
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
+
         self._losses.append(total)
         self.state.step += 1
         if self.average:
@@ -201,11 +222,13 @@ class Trainer:
                 dist.broadcast(buffer, 0)
         self.model.eval()
         with torch.no_grad():
-            result = self.course.validate()
+            result = self.callbacks.validate()
         self.model.train()
         self._require_finite(result.score, "validation measure")
         if result.score < state.best_score and state.step >= self.recipe.choose_from * self.steps:
-            state.best_step, state.best_score = state.step, result.score
+            state.best_step = state.step
+            state.best_score = result.score
+            # Freed first, so that there are never two copies.
             state.best_weights.clear()
             state.best_weights = {key: value.to("cpu", copy=True) for key, value in self.model.state_dict().items()}
         state.stale = 0 if result.loss < state.best_loss else state.stale + 1

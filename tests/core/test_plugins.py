@@ -95,14 +95,12 @@ def test_the_example_keeps_the_contract_and_gets_its_row(install, cli):
     [
         ("raise ValueError('oops')", "ValueError: oops"),
         ("raise SystemExit(0)", "SystemExit"),
-        ("import time; time.sleep(60)", "still running"),
     ],
 )
-def test_a_broken_plugin_affects_only_the_command_that_uses_it(install, cli, monkeypatch, code, cause):
+def test_a_broken_plugin_affects_only_the_command_that_uses_it(install, cli, code, cause):
     (install("bad-apple", {"gazezoo.backbones": {"bad": "third:Net"}}) / "third.py").write_text(code)
     assert "bad-apple" in cli("list")[1]
     assert cli("bench", "--backbone", "tiny", "--dry-run", *sets(SMALL))[0] == 0
-    monkeypatch.setenv("GAZEZOO_IMPORT_SECONDS", "0.5")
     status, _, err = cli("bench", "--backbone", "bad", "--dry-run", *sets(SMALL))
     assert status == 2
     assert re.search(f"'bad-apple' failed to import .*{cause}", err)

@@ -1,5 +1,6 @@
 """Any timm model, as `timm/<name>`."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -22,26 +23,47 @@ class _Trunk(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         features: Tensor = self.net.forward_features(images)
         if features.ndim == 3:
-            # Patch tokens come last and fill a square; class and register tokens are left out.
-            side = int((features.shape[1] - getattr(self.net, "num_prefix_tokens", 0)) ** 0.5)
-            return features[:, -side * side :].unflatten(1, (side, side)).permute(0, 3, 1, 2)
+            # Patch tokens come last; class and register tokens are left out.
+            height, width = _token_grid(features.shape[1] - getattr(self.net, "num_prefix_tokens", 0), images)
+            return features[:, -height * width :].unflatten(1, (height, width)).permute(0, 3, 1, 2)
         channels_last = getattr(self.net, "output_fmt", "") == "NHWC" or features.shape[1] != self.net.num_features
-        return (
-            features.permute(0, 3, 1, 2) if channels_last and features.shape[3] == self.net.num_features else features
-        )
+        if channels_last and features.shape[3] == self.net.num_features:
+            return features.permute(0, 3, 1, 2)
+        return features
+
+
+def _token_grid(tokens: int, images: Tensor) -> tuple[int, int]:
+    """The rows and columns that `tokens` patches of square pixels make in these images."""
+    height, width = images.shape[-2:]
+    if height == width:
+        side = math.isqrt(tokens)
+        return side, side
+    for patch in range(1, min(height, width) + 1):
+        # A network either drops the pixels that are left over, or pads them.
+        for fit in (math.floor, math.ceil):
+            if fit(height / patch) * fit(width / patch) == tokens:
+                return fit(height / patch), fit(width / patch)
+    raise ValueError(f"its {tokens} tokens do not fill a grid")
 
 
 class Timm(Backbone):
     """The neck is Linear(C, 256). Input statistics are those of the model's own weights."""
 
-    def __init__(self, variant: str, image_size: int = 224, pretrained: bool | Path = False, **settings: Any) -> None:
-        net = _create(variant, image_size, pretrained)
+    def __init__(
+        self,
+        variant: str,
+        image_width: int = 224,
+        image_height: int = 224,
+        pretrained: bool | Path = False,
+        **settings: Any,
+    ) -> None:
+        net = _create(variant, image_width, image_height, pretrained)
         trunk = _Trunk(net).eval()
         try:
-            maps = trunk(torch.zeros(_PROBE_BATCH, 3, image_size, image_size))
+            maps = trunk(torch.zeros(_PROBE_BATCH, 3, image_height, image_width))
         except (RuntimeError, AssertionError, ValueError) as error:
             raise GazezooError(
-                f"timm/{variant} cannot run at {image_size} px: {error}. Change --image-size."
+                f"timm/{variant} cannot run at {image_width}x{image_height} px: {error}. Change --image-size."
             ) from error
         _drop_unused(net, maps)
         config = net.pretrained_cfg
@@ -49,7 +71,7 @@ class Timm(Backbone):
         self.weights = Weights(config.get("hf_hub_id") or f"timm {variant}", config.get("license") or "see its page")
 
 
-def _create(name: str, image_size: int, pretrained: bool | Path) -> Any:
+def _create(name: str, width: int, height: int, pretrained: bool | Path) -> Any:
     architecture, _, tag = name.partition(".")
     # Checked against timm's own list, so that a name can never be a hub repository or a path.
     if architecture not in timm.list_models():
@@ -58,7 +80,7 @@ def _create(name: str, image_size: int, pretrained: bool | Path) -> Any:
         raise GazezooError(unknown("timm weights", name, tagged))
     options: dict[str, Any] = {"num_classes": 0}
     if timm.get_pretrained_cfg_value(name, "fixed_input_size"):
-        options["img_size"] = image_size
+        options["img_size"] = width if width == height else (height, width)
     if isinstance(pretrained, Path):
         options["pretrained_cfg_overlay"] = {"file": str(pretrained), "custom_load": False}
     try:

@@ -28,6 +28,7 @@ class EVE(Dataset):
     """`crop` is what supervised methods see. Multi-view methods choose their own patches."""
 
     root: Path
+    table_settings = ("crop",)
 
     def __init__(self, data: Path, crop: Literal["face", "eyes"] = "face") -> None:
         self.root = locate(

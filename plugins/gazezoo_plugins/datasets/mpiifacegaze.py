@@ -20,6 +20,8 @@ class MPIIFaceGaze(InHDF5):
     # h5py reverses MATLAB's axes, which also undoes the turn and flip that the files are stored with.
     pixels, colour_axis = "Data/data", 0
 
+    table_settings = ("label_frame",)
+
     def __init__(self, data: Path, label_frame: Literal["normalized", "z-scaled"] = "normalized") -> None:
         self.root = locate(data, _FILES, "p00.mat to p14.mat, from MPIIFaceGaze_normalized.zip")
         self.folds = tuple(sorted(path.stem for path in self.root.glob(_FILES)))

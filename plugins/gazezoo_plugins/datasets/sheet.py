@@ -15,9 +15,11 @@ from gazezoo import GazezooError, first, reading
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
+#: A decimal comma, a true minus sign, a degree sign, and the apostrophe that keeps a spreadsheet's cell as text.
+_AS_TYPED = str.maketrans({",": ".", "−": "-", "°": "", "'": ""})
 
 
-def _name(cell: str) -> str:
+def column_name(cell: str) -> str:
     """`Yaw (deg)` and ` yaw-deg` are both `yaw_deg`."""
     return re.sub(r"[\W_]+", "_", cell.casefold().replace("°", "deg")).strip("_")
 
@@ -42,11 +44,29 @@ class Sheet:
     def numbers(self, column: str) -> pd.Series:
         """NaN for an empty cell. A comma is a decimal mark, since no angle or unit vector reaches 1,000."""
         text = self.cells[column]
-        values = pd.to_numeric(text, errors="coerce").astype(float)
-        odd = text[values.isna() & (text != "")]
-        values[odd.index] = pd.to_numeric(odd.str.translate({44: ".", 0x2212: "-", 0xB0: "", 39: ""}), errors="coerce")
+        values = _to_numbers(text)
         self.refuse(~np.isfinite(values) & (text != ""), column, "is not a number. Leave it empty if there is none.")
         return values
+
+    def numbers_or_text(self, column: str) -> pd.Series:
+        """For a column of any meaning. It stays text if its commas could all be separating thousands."""
+        text = self.cells[column]
+        values = _to_numbers(text)
+        with_comma = text[text.str.contains(",")]
+        ambiguous = len(with_comma) > 0 and with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all()
+        return text if ambiguous or (values.isna() & (text != "")).any() else values
+
+
+def _to_numbers(text: pd.Series) -> pd.Series:
+    values = pd.to_numeric(text, errors="coerce").astype(float)
+    odd = text[values.isna() & (text != "")]
+    values[odd.index] = pd.to_numeric(odd.str.translate(_AS_TYPED), errors="coerce")
+    return values
+
+
+def read_header(path: Path, key: str) -> list[str]:
+    with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+        return _find_header(list(islice(file, _TITLE_LINES)), key, path)[2]
 
 
 def read_sheet(path: Path, key: str, wanted: Collection[str]) -> Sheet:
@@ -71,7 +91,7 @@ def _find_header(top: list[str], key: str, path: Path) -> tuple[int, str, list[s
     for start, line in enumerate(top):
         readings = {d: next(csv.reader([line[:100_000]], delimiter=d, skipinitialspace=True), []) for d in _DELIMITERS}
         delimiter = max(readings, key=lambda d: len(readings[d]))
-        if key in (header := [_name(cell) for cell in readings[delimiter]]):
+        if key in (header := [column_name(cell) for cell in readings[delimiter]]):
             return start, delimiter, header
     found = first(repr(line.strip()[:80]) for line in top[:2]) or "nothing"
     raise GazezooError(

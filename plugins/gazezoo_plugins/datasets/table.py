@@ -3,6 +3,7 @@
 import difflib
 import posixpath
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ import pandas as pd
 
 from gazezoo import Crop, Dataset, DatasetInfo, GazezooError, LabelFrame
 from gazezoo.geometry import vectors_from_degrees
-from gazezoo_plugins.datasets.sheet import Sheet, read_sheet
+from gazezoo_plugins.datasets.sheet import Sheet, column_name, read_header, read_sheet
 
-_DEGREES, _RADIANS, _VECTOR = ("yaw_deg", "pitch_deg"), ("yaw_rad", "pitch_rad"), ("gaze_x", "gaze_y", "gaze_z")
+_DEGREES = ("yaw_deg", "pitch_deg")
+_RADIANS = ("yaw_rad", "pitch_rad")
+_VECTOR = ("gaze_x", "gaze_y", "gaze_z")
 _HEAD = ("head_yaw_deg", "head_pitch_deg")
 _NAMES = ("subject", "clip", "camera")
 _COLUMNS = ("image", *_DEGREES, *_RADIANS, *_VECTOR, *_HEAD, *_NAMES, "split", "frame", "patch")
@@ -29,6 +32,8 @@ _CHOICES = {
 
 class Table(Dataset):
     """Settings: what the `crop`s are and the `label_frame`, both unknown unless given, and the data's `licence`."""
+
+    table_settings = ("crop", "label_frame", "licence")
 
     def __init__(
         self, data: Path, crop: Crop | None = None, label_frame: LabelFrame | None = None, licence: str = "not stated"
@@ -63,6 +68,17 @@ class Table(Dataset):
             rows[list(_HEAD)] = _angles(sheet, _HEAD, 1)
         rows[list(_VECTOR)] = _gaze(sheet)
         return rows[sorted(rows)].assign(file=str(self.path), line=cells.index)
+
+    def further_columns(self, names: Collection[str] | None) -> pd.DataFrame:
+        """A column is numbers if all of its filled cells are, and otherwise text."""
+        header = read_header(self.path, "image")
+        own = [name for name in header if name and name not in _COLUMNS and header.count(name) == 1]
+        # The header's case and punctuation do not matter, so a model's spelling of a name need not be the file's.
+        wanted = {name: column_name(name) for name in (own if names is None else names) if column_name(name) in own}
+        if not wanted:
+            return pd.DataFrame()
+        sheet = read_sheet(self.path, "image", set(wanted.values()))
+        return pd.DataFrame({name: sheet.numbers_or_text(column) for name, column in wanted.items()})
 
 
 def _refuse_misnamed(sheet: Sheet) -> None:

@@ -10,7 +10,10 @@ from gazezoo import Feed, Figure, Task, sheet
 from gazezoo_plugins.multiview.factors import Widths, spans
 from gazezoo_plugins.multiview.summaries import ConfidenceSummary, Summary
 
-_EXAMPLES, _ROWS, _EXTREMES, _TILE = 64, 5, 4, 96
+_EXAMPLES = 64
+_ROWS = 5
+_EXTREMES = 4
+_TILE = 96
 
 
 def _tiles(images: Tensor) -> list[Image.Image]:
@@ -24,7 +27,8 @@ def draw(task: Task, widths: Widths, feed: Feed) -> list[Figure]:
     if not isinstance(summary, Summary):
         return []
     batch = feed.batch(np.random.default_rng(0).permutation(feed.some(_EXAMPLES)))
-    images, vectors = batch.images, task.backbone.embed(task.backbone(batch.images))
+    images = batch.images
+    vectors = task.backbone.embed(task.backbone(images))
     codes = torch.cat([mlp(vectors) for mlp in summary.features.values()], -1)
 
     def rebuilt(codes: Tensor) -> list[Image.Image]:

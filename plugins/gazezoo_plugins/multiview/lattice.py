@@ -16,20 +16,21 @@ class Lattice:
         self.clip = samples.groups("split", "subject", "clip")
         clips = self.clip.max() + 1
         #: [N, 3] each row's rank along each axis of its clip, and [clips, 3] the lengths of those axes.
-        self.place, self.lengths = np.zeros((len(samples), 3), np.int64), np.zeros((clips, 3), np.int64)
+        self.place = np.zeros((len(samples), 3), np.int64)
+        self.lengths = np.zeros((clips, 3), np.int64)
         for axis, column in enumerate(_COLUMNS):
             values = samples.groups(column)[rows]
             span = values.max(initial=0) + 1
             distinct, rank = np.unique(self.clip[rows] * span + values, return_inverse=True)
             lengths = np.bincount(distinct // span, minlength=clips)
-            self.place[rows, axis], self.lengths[:, axis] = (
-                rank - (lengths.cumsum() - lengths)[self.clip[rows]],
-                lengths,
-            )
+            first_rank_of_clip = lengths.cumsum() - lengths
+            self.place[rows, axis] = rank - first_rank_of_clip[self.clip[rows]]
+            self.lengths[:, axis] = lengths
         sizes = self.lengths.prod(1)
         self._starts = sizes.cumsum() - sizes
         cells = self._cell(self.clip[rows], self.place[rows])
-        self._cells, self._rows = np.sort(cells), rows[cells.argsort()]
+        self._cells = np.sort(cells)
+        self._rows = rows[cells.argsort()]
 
     def _cell(self, clip: np.ndarray, place: np.ndarray) -> np.ndarray:
         lengths = self.lengths[clip]

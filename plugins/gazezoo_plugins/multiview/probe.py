@@ -54,7 +54,8 @@ class Probe(GazeTask):
 
     def __init__(self, parts: Parts, widths: Widths = PAPER_WIDTHS, target: Target = "camera") -> None:
         super().__init__(parts, features={name: widths[name] for name in AXES if name in widths})
-        self.target, self.predicts = target, _PREDICTS[target]
+        self.target = target
+        self.predicts = _PREDICTS[target]
 
     def labels(self, samples: Samples) -> np.ndarray:
         if self.target == "camera":
@@ -81,7 +82,9 @@ def probe_spec(base: ModelSpec, widths: Widths, settings: Settings) -> ModelSpec
     """By default it reads the gaze and head features of one eye in one camera."""
     request = _Request.parse(settings, "probe")
     names = request.features.split(",") if isinstance(request.features, str) else request.features
-    names = list(widths) if names == ["all"] else names or [name for name in ("head", "gaze") if name in widths]
+    if names == ["all"]:
+        names = list(widths)
+    names = names or [name for name in ("head", "gaze") if name in widths]
     for name in set(names) - set(widths):
         if name in AXES:
             raise UnsupportedError(f"{base.method} has no {name} feature here. It has: {', '.join(widths)}.")

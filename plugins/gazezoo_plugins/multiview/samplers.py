@@ -33,7 +33,9 @@ class _Views(Sampler):
     ) -> None:
         if patches > len(among):
             raise GazezooError(f"{patches} patches cannot be drawn among {', '.join(among)}. Set sampler.among too.")
-        self.counts, self.among, self.axes = (cameras, instants, patches), among, [AXES[name] for name in features]
+        self.counts = cameras, instants, patches
+        self.among = among
+        self.axes = [AXES[name] for name in features]
         #: [V, 3] each view's coordinates. The first view is the anchor.
         self.grid = np.array(list(product(*map(range, self.counts))))
         #: [F, V] a feature is the same in the views that have the same number here.
@@ -77,7 +79,8 @@ class Pairwise(_Views):
         varied = [axis for axis, count in enumerate(self.counts) if count > 1]
         if not varied or not set(varied) <= set(self.axes):
             raise GazezooError("Pairs need an axis with several views, and a feature for each such axis.")
-        targets, sources = [], []
+        targets = []
+        sources = []
         for axis in varied:
             own = np.flatnonzero(self.grid[:, axis] < self.counts[axis] - 1)
             partner = own + np.prod(self.counts[axis + 1 :], dtype=int)
@@ -110,6 +113,8 @@ class Basis(_Views):
 class ViewsAtHand(_Views):
     """For prediction: the anchor's features, each summarized over the views that share it.
     A face patch lends its features to the eyes, and is an anchor only where there are no eyes."""
+
+    views_are_optional = True
 
     def anchors(self, samples: Samples) -> np.ndarray:
         anchors = super().anchors(samples)

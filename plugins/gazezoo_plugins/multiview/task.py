@@ -59,12 +59,19 @@ class Multiview(Task):
                 f"Reconstruction needs a head that gives images, which {self.spec.head.name!r} does not."
             )
         # The targets are free of jitter, so that the features have no reason to describe it.
-        images, size = batch.clean(), outputs["values"].shape[-2:]
+        images = batch.clean()
+        size = outputs["values"].shape[-2:]
         if images.shape[-2:] != size:
             images = functional.adaptive_avg_pool2d(images, size)
         targets = images[batch.index.gather(1, plan.target)]
-        terms = zip(*(part.split(plan.terms, 1) for part in (outputs["values"], targets, plan.counted)), strict=True)
-        loss = torch.stack([self.loss({"values": o}, {"values": t}, counted) for o, t, counted in terms]).sum()
+        terms = zip(
+            outputs["values"].split(plan.terms, 1),
+            targets.split(plan.terms, 1),
+            plan.counted.split(plan.terms, 1),
+            strict=True,
+        )
+        losses = [self.loss({"values": rebuilt}, {"values": true}, counted) for rebuilt, true, counted in terms]
+        loss = torch.stack(losses).sum()
         return Step(loss, loss.detach().expand(len(targets)))
 
     def probe(self, settings: Settings) -> ModelSpec:

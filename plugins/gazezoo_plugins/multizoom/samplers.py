@@ -1,4 +1,4 @@
-"""One view, several zooms of it, or a window of frames. Zooms are centre-crop sizes out of 224, at any input size."""
+"""Several zooms of one picture, or a window of frames. Zooms are centre-crop sizes out of 224, at any input size."""
 
 from typing import Annotated, Literal
 
@@ -11,14 +11,6 @@ FULL = 224
 Size = Annotated[int, Field(ge=1, le=FULL)]
 Sizes = Annotated[tuple[Size, ...], Field(min_length=1, max_length=32)]
 SIZES = (224, 200, 175, 150)
-
-
-class Single(Sampler):
-    def __init__(self, size: Size = FULL) -> None:
-        self.size = size
-
-    def plan(self, samples: Samples, anchors: np.ndarray, chance: Chance) -> Plan:
-        return Plan.of(anchors[:, None], zoom=self.size / FULL)
 
 
 class Zooms(Sampler):
@@ -51,7 +43,8 @@ class Window(Sampler):
         if zoom != "none" and frames != 2 * len(sizes) - 1:
             raise GazezooError(f"{len(sizes)} sampler.sizes make {2 * len(sizes) - 1} sampler.frames, not {frames}.")
         self.target = frames // 2 if target == "middle" else frames - 1
-        self.offsets, self.shuffled = np.arange(frames) - self.target, zoom == "random"
+        self.offsets = np.arange(frames) - self.target
+        self.shuffled = zoom == "random"
         if target == "middle":
             level = np.abs(self.offsets) if zoom == "reverse" else self.target - np.abs(self.offsets)
         else:

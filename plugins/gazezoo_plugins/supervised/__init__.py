@@ -1,1 +1,1 @@
-"""Supervised gaze: the task, general losses, the linear and bins heads, recipes and the default suites."""
+"""Supervised gaze: the task, the parts that any method may use, plain scoring, recipes and the default suites."""

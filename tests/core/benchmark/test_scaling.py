@@ -19,8 +19,9 @@ GRID = {"backbones": ["timm/test_resnet"], "methods": ["static"], "seeds": 2, "d
 TWO_PROCESSES = """
 import json, os, sys
 import gazezoo, support
-from gazezoo.runtime import Runtime
+from gazezoo.runtime.device import Runtime
 
+gazezoo.tune_process()
 gazezoo.register("backbone", "tiny")(support.Tiny)
 # Small batches, so that the nine test samples fall unevenly to the two processes.
 Runtime.views_at_once = lambda *_: 8
@@ -51,6 +52,7 @@ def test_two_processes_train_and_evaluate_as_one_does(table):
     subprocess.run(
         [*launch, "script.py", table, json.dumps(settings)], env=os.environ | environment, check=True, timeout=300
     )
+    assert json.loads(Path("two/model/config.json").read_text())["origin"]["runtime"]["processes"] == 2
     train_on(table, "one", "msa", **settings)
     one, two = (pd.read_csv(f"{name}/curves.csv")[["val_loss", "val_score"]] for name in ("one", "two"))
     pd.testing.assert_frame_equal(one, two, rtol=2e-3)

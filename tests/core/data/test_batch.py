@@ -4,8 +4,9 @@ import torch
 from PIL import Image, ImageOps
 
 from gazezoo import Chance, Plan
-from gazezoo.config import Input, Recipe
-from gazezoo.data.batch import make_batch
+from gazezoo.config.recipe import Recipe
+from gazezoo.config.specs import Input
+from gazezoo.data.batching import Augmentation, make_batch
 from gazezoo.data.transforms import equalized
 
 CPU = torch.device("cpu")
@@ -15,7 +16,8 @@ LABELS = np.tile(np.float32([0.6, 0.1, -0.8]), (6, 1))
 
 def batch_of(plan, **recipe):
     count = len(plan.rows)
-    training = (Recipe(epochs=1, **recipe), Chance(np.arange(count), (0, 0))) if recipe else None
+    mirrored = (np.arange(count) % 2 == 0) & recipe.get("flip", False)
+    training = Augmentation(Recipe(epochs=1, **recipe), Chance(np.arange(count), (0, 0)), mirrored) if recipe else None
     return make_batch(plan, PIXELS.__getitem__, LABELS[:count], Input(), CPU, training)
 
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import gazezoo
-from gazezoo.config import Input
+from gazezoo.config.specs import Input
 from gazezoo.data.store import CachedStore, Store
 from support import same_weights, source_of, train_on
 

@@ -31,7 +31,7 @@ def test_a_normalized_face_has_level_eyes_63_mm_apart_wherever_it_is(x, z, roll)
     for point, colour in zip(points[:2], ("red", "blue"), strict=True):
         ImageDraw.Draw(image).circle(tuple(point - 0.5), 4, colour)
     config = CONFIG.replace(crop="normalized-face")
-    ((crop, to_camera),) = crops.cut_face(image, Face((0, 0, 1, 1), points), config, camera).crops
+    crop, to_camera = crops.cut_face(image, Face((0, 0, 1, 1), points), config, camera).patches["face"]
     pixels = np.asarray(crop.resize((224, 224)))
     left, right = (np.argwhere(pixels[..., channel] > 128).mean(0)[::-1] + 0.5 for channel in (0, 2))
     # 1.6 px to the mm, with the centre 22 mm below the eyes.
@@ -41,12 +41,12 @@ def test_a_normalized_face_has_level_eyes_63_mm_apart_wherever_it_is(x, z, roll)
 
 def test_eye_contact_off_centre_points_back_at_the_camera():
     image, camera = Image.new("RGB", (200, 100)), Intrinsics(100, 100, 50, 50)
-    ((_, to_camera),) = crops.cut_box(image, (140, 40, 160, 60), CONFIG, camera).crops
+    ((_, to_camera),) = crops.cut_box(image, (140, 40, 160, 60), CONFIG, camera).patches.values()
     assert to_camera @ (0, 0, -1) == pytest.approx(unit([-1, 0, -1]))
 
 
 def test_a_box_past_the_edge_is_padded_and_not_shifted():
     ((crop, _),) = crops.cut_box(
         Image.new("RGB", (20, 20), "white"), (-10, 0, 10, 20), CONFIG, Intrinsics.guess(20, 20)
-    ).crops
+    ).patches.values()
     assert np.asarray(crop)[..., 0].mean(0).tolist() == [0] * 10 + [255] * 10

@@ -9,7 +9,9 @@ import pytest
 import gazezoo
 from support import noise, untrained
 
-METHODS = [entry.name for entry in gazezoo.list_parts("method") if entry.provider == "gazezoo"]
+METHODS = [
+    entry.name for entry in gazezoo.list_parts("method") if entry.provider == "gazezoo" and entry.name != "two-eyes"
+]
 
 
 def agrees(model, size):

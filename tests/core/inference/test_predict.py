@@ -9,13 +9,14 @@ import torch
 from PIL import Image
 from skimage.data import astronaut
 
-from gazezoo import GazezooError, Predictor
-from gazezoo.data.feed import Feed
-from gazezoo.inference.folding import fold
+from gazezoo import GazezooError, Predictor, register
+from gazezoo.config.specs import RuntimeSpec
+from gazezoo.data.feed import SplitFeed
+from gazezoo.evaluation.scoring import predict_feed
+from gazezoo.inference.folding import folded
 from gazezoo.inference.frames import Frame, video_frames
 from gazezoo.inference.tracking import Smoother, Tracker
-from gazezoo.runtime import Runtime, RuntimeSpec
-from gazezoo.scoring import Features, predict_feed
+from gazezoo.runtime.device import Runtime
 from support import Tiny, json_lines, model_of, noise, read_rows, source_of, untrained, write_video
 
 
@@ -65,10 +66,10 @@ def test_a_stream_gives_evals_windows_with_few_backbone_passes(method, passes):
     Path("labels.csv").write_text(
         "image,yaw_deg,pitch_deg,clip,frame\n" + "".join(f"{n}.png,0,0,c,{n}\n" for n in range(21))
     )
-    feed = Feed(source_of(path=Path("labels.csv")), model.task, "all", Runtime(RuntimeSpec(device="cpu")))
-    expected = predict_feed(model.task, feed, Features())[["pred_yaw_deg", "pred_pitch_deg"]]
+    feed = SplitFeed(source_of(path=Path("labels.csv")), model.task, "all", Runtime.alone(RuntimeSpec(device="cpu")))
+    expected = predict_feed(model.task, feed)[["pred_yaw_deg", "pred_pitch_deg"]]
     predictor, seen = Predictor(model, cropped=True, precision="fp32"), []
-    predictor.engine.task.backbone.register_forward_hook(lambda _, inputs, __: seen.append(len(inputs[0])))
+    predictor.engine.model.task.backbone.register_forward_hook(lambda _, inputs, __: seen.append(len(inputs[0])))
     np.testing.assert_allclose(angles(predictor.sequence(images)), expected, atol=0.01)
     assert sum(seen) <= passes * len(images)
 
@@ -92,13 +93,15 @@ def test_folding_keeps_the_answer_and_is_undone_where_it_would_not():
             raw = self.trunk[0](images)
             return self.trunk[1](raw) + raw
 
-    images, computed = torch.rand(2, 3, 32, 32), Tiny()
-    torch.nn.utils.parametrizations.weight_norm(computed.trunk[0])
-    plain = model_of("msa", "timm/mobilenetv2_050").backbone
-    for backbone, norms_left in ((plain, False), (Bypass(), True), (computed, True)):
-        backbone.train()(images)
-        expected = backbone.eval()(images)
-        fold(backbone, images)
+    register("backbone", "bypass")(Bypass)
+    images, computed = torch.rand(2, 3, 32, 32), model_of("msa")
+    torch.nn.utils.parametrizations.weight_norm(computed.backbone.trunk[0])
+    plain = model_of("msa", "timm/mobilenetv2_050")
+    for task, norms_left in ((plain, False), (model_of("msa", "bypass"), True), (computed, True)):
+        task.backbone.train()(images)
+        expected = task.eval().backbone(images)
+        with torch.no_grad():
+            backbone = folded(task).backbone
         torch.testing.assert_close(backbone(images), expected, atol=1e-4, rtol=1e-3)
         assert any(isinstance(module, torch.nn.BatchNorm2d) for module in backbone.modules()) == norms_left
 

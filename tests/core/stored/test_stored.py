@@ -20,11 +20,11 @@ def test_a_stored_model_still_gives_its_stored_results(folder):
 
 
 @each_format
-def test_a_stored_checkpoint_goes_on_as_its_own_release_did(folder, capsys):
+def test_a_stored_checkpoint_goes_on_as_its_own_release_did(folder, caplog):
     shutil.copytree(folder / "stopped", "run")
     settings = SMALL | {"steps": 12, "image_size": 16, "batch_size": 8, "backbone.neck": 4, "validate_every": 2}
     settings |= {"choose_from": 0, "precision": "fp32", "device": "cpu"}
     gazezoo.train(backbone="tiny", method="msa", out="run", settings=settings)
-    assert "Resuming at step 6" in capsys.readouterr().err
+    assert "Resuming at step 6" in caplog.text
     found, expected = (pd.read_csv(path).drop(columns="seconds") for path in ("run/curves.csv", folder / "curves.csv"))
     pd.testing.assert_frame_equal(found, expected, rtol=1e-2)

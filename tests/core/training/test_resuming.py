@@ -22,11 +22,12 @@ GRID = {"backbones": ["tiny"], "methods": ["static", "msa-seq-random"], "seeds":
 
 #: Runs the bench again and again in forked children, each of which is killed at the next point.
 KILLED = """
-import json, os, signal, sys
+import json, logging, os, signal, sys
 import gazezoo, support, torch._dynamo
 from gazezoo.training.trainer import Trainer
 
 gazezoo.register("backbone", "tiny")(support.Tiny)
+logging.basicConfig(level=logging.INFO)
 arguments, bench = json.loads(sys.argv[1]), gazezoo.bench
 
 def die():
@@ -94,14 +95,14 @@ def at_step_4(monkeypatch):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_the_step_and_the_rerun_continues(table, at_step_4, capsys, number):
+def test_a_signal_saves_the_step_and_the_rerun_continues(table, at_step_4, caplog, number):
     settings = SETTINGS | {"checkpoint_seconds": 999, "tensorboard": True}
     calm = train_on(table, "calm", **settings)
     at_step_4(lambda: signal.raise_signal(number))
     with pytest.raises(KeyboardInterrupt):
         train_on(table, "stopped", **settings)
     assert same_weights(calm, train_on(table, "stopped", **settings))
-    assert "Resuming at step 4" in capsys.readouterr().err
+    assert "Resuming at step 4" in caplog.text
     curve, board = pd.read_csv("stopped/curves.csv").dropna(), EventAccumulator("stopped/tensorboard").Reload()
     assert [event.step for event in board.Tensors("val_score")] == curve["step"].tolist() == [4, 8, 9]
     assert not Path("stopped/checkpoint.pt").exists()

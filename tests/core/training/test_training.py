@@ -7,7 +7,7 @@ import torch
 
 import gazezoo
 from gazezoo import GazezooError
-from gazezoo.config import Recipe
+from gazezoo.config.recipe import Recipe
 from gazezoo.training.average import Average
 from gazezoo.training.trainer import learning_rate, step_counts
 from support import Tiny, read_rows, same_weights, train_on, write_rows

@@ -5,8 +5,8 @@ import torchvision
 from torch import nn
 
 from gazezoo import Backbone, GazezooError
-from gazezoo.assembly import try_out
-from gazezoo.parts import create
+from gazezoo.config.parts import create
+from gazezoo.models.assembly import try_out
 from support import model_of
 
 

@@ -10,7 +10,7 @@ import pytest
 import gazezoo
 import layouts
 from gazezoo import GazezooError, registry
-from gazezoo.metrics import SUBSETS
+from gazezoo.reports.metrics import SUBSETS
 from support import BRIEF, sets, source_of
 
 ROOT = Path("downloads/unpacked")
@@ -122,10 +122,9 @@ def test_each_papers_suite_plans_and_its_figures_have_a_place(suite):
         getattr(layouts, plan["dataset"])(ROOT)
         data = {"data": ROOT}
     grid = gazezoo.Bench(suite, backbones=["tiny"], image_size=16, **data).grid
-    assert [square.unsupported for square in grid.squares] == [None] * len(grid.squares)
-    places = {
-        (s.place.method, name) for s in grid.squares for name in ([s.place.variant] if s.place.variant else SUBSETS)
-    }
+    assert [cell.unsupported for cell in grid.cells] == [None] * len(grid.cells)
+    headings = [cell.headings for cell in grid.cells]
+    places = {(method, name) for _, method, variant in headings for name in ([variant] if variant else SUBSETS)}
     for backbone, methods in plan.get("published", {}).get("figures", {}).items():
         assert backbone in plan["backbones"]
         assert {(method, name) for method in methods.keys() - {"test-mean"} for name in methods[method]} <= places

@@ -9,18 +9,20 @@ from hypothesis import strategies as st
 
 import gazezoo
 from gazezoo import Chance, Plan
-from gazezoo.assembly import trial_samples
-from gazezoo.config import Input
-from gazezoo.data.batch import make_batch
-from gazezoo.probing import fit_heads, plan_probe
-from gazezoo.runtime import Runtime
+from gazezoo.config.specs import Input
+from gazezoo.data.batching import make_batch
+from gazezoo.data.trial import TrialSamples
+from gazezoo.evaluation.context import Context
+from gazezoo.models.assembly import for_evaluator
+from gazezoo.runtime.device import Runtime
 from gazezoo_plugins.datasets.synthetic.dataset import Synthetic
+from gazezoo_plugins.multiview.probe_evaluator import LabelProbe, Subsets
 from gazezoo_plugins.multiview.samplers import Basis, Pairwise, ViewsAtHand
 from gazezoo_plugins.multiview.summaries import ConfidenceSummary, MeanSummary
 from support import BRIEF, SMALL, model_of, same_weights, source_of
 
 METHODS = ["cross-encoder", "cross-encoder-head", "basis-mean", "basis-confidence"]
-SAMPLES = trial_samples()
+SAMPLES = TrialSamples()
 EYES = np.flatnonzero(SAMPLES.having("patch", "left", "right"))
 DATA = SMALL | {"dataset.clips": 4}
 PROBE = {"probe.steps": 20, "probe.validate_every": 10}
@@ -174,11 +176,13 @@ def test_a_saved_probe_scores_in_eval_as_it_did_in_fewshot(pretrained, request_)
 
 
 def test_probes_in_a_batch_learn_as_they_would_alone():
-    probe, task = plan_probe(model_of("basis-mean"), {"steps": 60, "validate_every": 20, "shots": 30, "lr": 0.01})
+    probe = LabelProbe(steps=60, validate_every=20, shots=30, lr=0.01)
+    task = for_evaluator(model_of("basis-mean"), probe)
+    context = Context(None, Runtime.alone(), "", "test")
     features = torch.randn(3, 30, 1, task.aggregator.width)
     labels = torch.nn.functional.normalize(0.3 * features[:, :, 0, :3] + torch.tensor([0, 0, -1]), dim=-1)
-    together = fit_heads(task, probe, (features, labels), (features, labels), Runtime())
-    alone = fit_heads(task, probe, (features[:1], labels[:1]), (features[:1], labels[:1]), Runtime())[0]
+    together = probe.fit_heads(task, context, Subsets(features, labels), Subsets(features, labels))
+    alone = probe.fit_heads(task, context, Subsets(features[:1], labels[:1]), Subsets(features[:1], labels[:1]))[0]
     torch.testing.assert_close(together[0](features[0]), alone(features[0]), atol=0.02, rtol=0)
     for head, x, y in zip(together, features, labels, strict=True):
         assert gazezoo.geometry.angular_error_deg(head.decode(head(x)).direction[:, 0], y).mean() < 4

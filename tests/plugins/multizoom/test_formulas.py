@@ -7,12 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazezoo import Chance, Plan
-from gazezoo.assembly import trial_samples
+from gazezoo.data.trial import TrialSamples
 from gazezoo.geometry import angular_error_deg, to_angles
-from gazezoo_plugins.multizoom.aggregators import LSTM, Max, SpatialAttention, SpatialMax
-from gazezoo_plugins.multizoom.heads import Raw, SineCosine
-from gazezoo_plugins.multizoom.pinball import Pinball, PinballReg
+from gazezoo_plugins.multizoom.aggregators import SpatialAttention, SpatialMax
+from gazezoo_plugins.multizoom.heads import SineCosine
+from gazezoo_plugins.multizoom.pinball_reg import PinballReg
 from gazezoo_plugins.multizoom.samplers import Window
+from gazezoo_plugins.supervised.aggregators import LSTM, Max
+from gazezoo_plugins.supervised.pinball import Pinball
+from gazezoo_plugins.supervised.raw import Raw
 from support import vector
 
 ONE = torch.ones(1, 1, dtype=torch.bool)
@@ -90,7 +93,7 @@ def test_the_lstm_is_read_at_the_target():
 
 
 def plan_of(sampler, count=1):
-    samples = trial_samples()
+    samples = TrialSamples()
     anchors = np.flatnonzero(samples.rows["frame"] == 8)[:count]
     plan = sampler.plan(samples, anchors, Chance(samples.keys[anchors]))
     return samples.rows["frame"].to_numpy()[plan.rows], (plan.zoom * 224).round(), plan.target

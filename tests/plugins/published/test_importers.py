@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import gazezoo
-from gazezoo.importing import read_checkpoint
+from gazezoo.models.importing import read_checkpoint
 from support import json_lines
 
 NAME = "model_best_multiZoomGaze_TYPE:41_bkb:0_time:{}_diff_crop:224-150_seq_len:4_atype:2_bsz:64_v:master_1.pth.tar"

@@ -34,10 +34,14 @@ class Synthetic(Dataset):
         recipe="quick",
     )
 
+    table_settings = ("train", "val", "test", "clips")
+
     def __init__(
         self, train: People = 48, val: People = 4, test: People = 10, clips: PositiveInt = 5, seed: NonNegativeInt = 0
     ) -> None:
-        self.people, self.clips, self.seed = {"train": train, "val": val, "test": test}, clips, seed
+        self.people = {"train": train, "val": val, "test": test}
+        self.clips = clips
+        self.seed = seed
 
     def rows(self) -> pd.DataFrame:
         people = [(split, _FIRST_SUBJECT[split] + k) for split, count in self.people.items() for k in range(count)]

@@ -1,0 +1,1 @@
+"""Scores a model on a dataset, through an evaluator."""

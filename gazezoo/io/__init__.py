@@ -1,0 +1,1 @@
+"""Files, images, downloads, messages and progress: what touches the world outside the process."""

@@ -1,0 +1,1 @@
+"""Builds a model from its parts, and saves, opens and imports it."""

@@ -1,0 +1,58 @@
+"""What a result or a model records about its origin."""
+
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from gazezoo.config.specs import Crop, ModelSpec
+from gazezoo.data.feed import SplitFeed
+from gazezoo.data.pattern import EYES
+from gazezoo.models.model_folder import TrainingData
+from gazezoo.registry import PYTHON
+
+_LIBRARIES = {"gazezoo", "torch", "torchvision", "timm", "pytorchcv", "numpy", "pillow"}
+
+
+def versions(specs: Iterable[ModelSpec]) -> dict[str, Any]:
+    providers = {part.provider for spec in specs for part in spec.parts.values() if part.provider}
+    names = sorted((_LIBRARIES | providers) - {PYTHON})
+    return {"python": platform.python_version(), **{name: metadata.version(name) for name in names}}
+
+
+def crop_of(feed: SplitFeed) -> Crop | None:
+    """The kind of crop that a feed's anchors are."""
+    stated = feed.source.info.crop
+    described = feed.samples.main[feed.rows].all()
+    if described and stated is None:
+        return None
+    patches = set(feed.samples.patch[feed.rows])
+    if patches <= set(EYES):
+        return "eye"
+    if described:
+        return stated
+    return "face" if patches == {"face"} else None
+
+
+def aspect_of(feed: SplitFeed) -> float:
+    """The width over the height of a feed's eye views, or else of its anchors."""
+    anchors = feed.some(5)
+    plan = feed.plan(anchors)
+    assert plan.patches is not None
+    eyes = plan.rows[np.isin(plan.patches, EYES)]
+    width, height = feed.pixels.sizes(eyes if eyes.size else anchors).T
+    return round(float(np.median(width / height)), 3)
+
+
+def training_data(train: SplitFeed, val: SplitFeed, fold: str) -> TrainingData:
+    source = train.source
+    seen = train.rows if "val" in source.info.overlapping_splits else np.r_[train.rows, val.rows]
+    return TrainingData(
+        dataset=source.name,
+        settings=source.spec.dataset.settings,
+        fold=fold,
+        synthetic=source.info.synthetic,
+        subjects=sorted(source.subject_marks(train.samples, seen)),
+    )

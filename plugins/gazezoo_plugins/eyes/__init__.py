@@ -1,0 +1,1 @@
+"""Methods that look at both eyes at once."""

@@ -1,0 +1,1 @@
+"""One YAML file for each of the methods."""

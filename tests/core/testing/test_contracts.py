@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import gazezoo
+from gazezoo.testing import ContractError, check_part
+from gazezoo_plugins.supervised.raw import Raw
+from support import Tiny
+
+OURS = [(e.kind, e.name) for e in gazezoo.list_parts() if e.provider == "gazezoo" and "*" not in e.name]
+TIMM = [
+    "resnet10t",
+    "vit_tiny_patch16_224",
+    "deit_tiny_distilled_patch16_224",
+    "mobilenetv3_small_050",
+    "swin_tiny_patch4_window7_224",
+]
+
+
+@pytest.mark.parametrize(("kind", "name"), [*OURS, *(("backbone", f"timm/{name}") for name in TIMM)])
+def test_our_parts_keep_the_contract(kind, name, request):
+    if kind == "detector":
+        request.getfixturevalue("yunet")
+    check_part(kind, name, {"train": 1, "val": 1, "test": 1} if (kind, name) == ("dataset", "synthetic") else {})
+
+
+class WrongWidth(Tiny):
+    def __init__(self):
+        super().__init__()
+        self.map_width = 7
+
+
+class UnusedLayer(Tiny):
+    def __init__(self):
+        super().__init__()
+        self.spare = nn.Linear(1, 1)
+
+
+class AlwaysDrops(Tiny):
+    def feature_map(self, images):
+        return nn.functional.dropout(self.trunk(images))
+
+
+class MixesTheBatch(Tiny):
+    def feature_map(self, images):
+        return self.trunk(images - images.mean(0))
+
+
+class UnsavedState(Tiny):
+    def __init__(self):
+        super().__init__()
+        self.gain = torch.rand(32, 1, 1)
+
+    def feature_map(self, images):
+        return self.trunk(images) * self.gain
+
+
+class SwapsAngles(Raw):
+    def encode(self, gaze):
+        return super().encode(gaze).flip(-1)
+
+
+class ReadsMissingViews(gazezoo.Aggregator):
+    def forward(self, maps, plan, embed):
+        return embed(maps.mean(1, keepdim=True))
+
+
+class IgnoresTheMask(gazezoo.Loss):
+    def each(self, outputs, targets):
+        return (outputs["values"] - targets["values"]).abs()
+
+    def forward(self, outputs, targets, valid):
+        return self.each(outputs, targets).mean()
+
+
+class OwnDice(gazezoo.Sampler):
+    def plan(self, samples, anchors, chance):
+        return gazezoo.Plan.of(anchors[:, None], zoom=np.random.default_rng(0).uniform(0.5, 1, (len(anchors), 1)))
+
+
+class StraysFromItsSources(gazezoo.Sampler):
+    def plan(self, samples, anchors, chance):
+        return gazezoo.Plan.of(samples.window(anchors, np.array([0, 1])))
+
+
+@pytest.mark.parametrize(
+    ("kind", "part", "rule"),
+    [
+        ("backbone", Raw, "construction"),
+        ("backbone", WrongWidth, "shapes"),
+        ("backbone", UnusedLayer, "gradients"),
+        ("backbone", AlwaysDrops, "eval mode"),
+        ("backbone", MixesTheBatch, "batch independence"),
+        ("backbone", UnsavedState, "save and load"),
+        ("head", SwapsAngles, "encode and decode round trip"),
+        ("aggregator", ReadsMissingViews, "missing views"),
+        ("loss", IgnoresTheMask, "validity mask"),
+        ("sampler", OwnDice, "batch independence"),
+        ("sampler", StraysFromItsSources, "sources"),
+    ],
+)
+def test_a_failure_names_the_broken_rule(kind, part, rule):
+    gazezoo.register(kind, "broken")(part)
+    with pytest.raises(ContractError, match=f"The {kind} 'broken' breaks the rule '{rule}'"):
+        check_part(kind, "broken")
