@@ -12,24 +12,24 @@ import torch
 from torch import nn
 
 import gazezoo
-from gazezoo.models.assembly import build
-from gazezoo.config.specs import Part
-from gazezoo.config.specs import DataSpec
+from gazezoo.config.specs import DataSpec, Part
 from gazezoo.data.source import Source
+from gazezoo.evaluation.context import Context
+from gazezoo.models.assembly import for_evaluator
 from gazezoo.runtime.device import Runtime
-from gazezoo.scoring import Features
 
-base, runtime = gazezoo.load_model(sys.argv[1]).task, Runtime.alone()
-source = Source(DataSpec(dataset=Part(name="table"), path=Path(sys.argv[2])))
-task = runtime.place(build(base.probe({"features": ["head"]})))
-task.backbone, task.aggregator = runtime.place(base.backbone), runtime.place(base.aggregator)
+gazezoo.tune_process()
+runtime = Runtime.alone()
+probe = gazezoo.create_part(gazezoo.Evaluator, "probe", features=["head"])
+task = runtime.place(for_evaluator(gazezoo.load_model(sys.argv[1]).task, probe))
+context = Context(Source(DataSpec(dataset=Part(name="table"), path=Path(sys.argv[2]))), runtime, "", "test")
 ((start, stop),) = task.head.keep
 
 
 def read(split: str) -> tuple[torch.Tensor, torch.Tensor]:
-    feed = gazezoo.Feed(source, task, split, runtime)
+    feed = context.feed(task, split)
     cameras = torch.tensor(feed.samples.groups("camera")[feed.rows])
-    return Features().of(task, feed, feed.rows)[:, 0, start:stop].cpu(), cameras
+    return context.features(task, feed, feed.rows)[:, 0, start:stop].cpu(), cameras
 
 
 (x, y), (tested, truth) = read("train"), read(split := sys.argv[3] if sys.argv[3:] else "test")

@@ -8,13 +8,12 @@ import sys
 import torch
 
 import gazezoo
-from gazezoo.config.specs import Part
-from gazezoo.config.specs import DataSpec
+from gazezoo.config.specs import DataSpec, Part
 from gazezoo.data.source import Source
-from gazezoo.geometry import angular_error_deg
-from gazezoo.geometry import to_angles
+from gazezoo.geometry import angular_error_deg, to_angles
 from gazezoo.reports.metrics import SUBSETS
 
+gazezoo.tune_process()
 samples = Source(DataSpec(dataset=Part(name="synthetic"))).fold()
 tested = samples.main & samples.having("split", "test")
 gaze, head = torch.tensor(samples.gaze[tested]), torch.tensor(samples.head_direction[tested])

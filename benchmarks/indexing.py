@@ -18,8 +18,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import gazezoo
-from gazezoo.config.specs import Part
-from gazezoo.config.specs import DataSpec
+from gazezoo.config.specs import DataSpec, Part
 from gazezoo.data.source import Source
 
 

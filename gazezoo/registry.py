@@ -2,6 +2,8 @@
 
 import importlib.metadata as metadata
 import importlib.util
+import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -83,7 +85,11 @@ class Entry:
             return self.source
         part = f"The {self.kind} {self.name!r}"
         try:
-            return self.source.load()
+            if self.source.module in sys.modules:
+                return self.source.load()
+            # The libraries that a plugin imports may add warning filters, which are the host's to set.
+            with warnings.catch_warnings():
+                return self.source.load()
         except (Exception, SystemExit) as error:
             if extra := self.missing_extra:
                 raise GazezooError(f"{part} needs an extra. Run: {install_command(extra)}") from error

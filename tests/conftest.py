@@ -12,7 +12,7 @@ from hypothesis import settings
 import gazezoo
 from gazezoo import registry
 from gazezoo.cli.main import main
-from support import Tiny, Whole, write_table
+from support import Tiny, Whole, write_eyes, write_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -44,6 +44,11 @@ def shared():
 @pytest.fixture
 def table(tmp_path):
     return write_table(tmp_path / "data")
+
+
+@pytest.fixture
+def eyes(tmp_path):
+    return write_eyes(tmp_path / "eyes")
 
 
 @pytest.fixture

@@ -89,6 +89,32 @@ def write_table(folder, splits=("train", "train", "train", "val", "test"), frame
     return write_rows(folder / "labels.csv", rows)
 
 
+def write_eyes(folder, splits=("train", "train", "train", "val", "test"), frames=8):
+    """Both eyes of each frame, 24×16 px, with a bright pupil whose place follows the gaze and is a landmark."""
+    folder.mkdir(parents=True)
+    rng, rows = np.random.default_rng(0), []
+    for person, split in enumerate(splits):
+        for frame in range(frames):
+            yaw, pitch, head_yaw = rng.integers(-30, 31), rng.integers(-15, 16), rng.integers(-30, 31)
+            for patch, shade in (("right", 30), ("left", 70)):
+                x, y = int(12 - yaw // 6), int(8 - pitch // 6)
+                pixels = rng.integers(shade, shade + 20, (16, 24, 3), dtype=np.uint8)
+                pixels[y - 1 : y + 1, x - 1 : x + 1] = 255
+                Image.fromarray(pixels).save(folder / f"p{person}_{frame}_{patch}.png")
+                rows.append(
+                    {"image": f"p{person}_{frame}_{patch}.png", "yaw_deg": yaw, "pitch_deg": pitch}
+                    | {"subject": f"p{person}", "split": split, "clip": "c", "frame": frame, "patch": patch}
+                    | {"head_yaw_deg": head_yaw, "head_pitch_deg": 0, "pupil_x_px": x, "pupil_y_px": y}
+                )
+    return write_rows(folder / "labels.csv", rows)
+
+
+def errors_deg(predictions, rows):
+    """Of `Prediction` objects against a table's rows."""
+    truth = torch.stack([vector(row["yaw_deg"], row["pitch_deg"]) for row in rows])
+    return gazezoo.geometry.angular_error_deg(torch.tensor([p.gaze for p in predictions]).float(), truth)
+
+
 def train_on(table, out, method="static-wavg", seed=0, **settings):
     return gazezoo.train(
         backbone="tiny", method=method, dataset="table", data=table, out=out, seed=seed, settings=BRIEF | settings
@@ -114,7 +140,7 @@ def untrained(method="msa", crop="head", label_frame="camera-ray", **settings):
         if isinstance(module, nn.Conv2d):
             module.weight.data *= 3
     config = ModelConfig(
-        model=task.spec, crop=crop, label_frame=label_frame, data=TrainingData(dataset="x"), licence="CC0"
+        model=task.spec, crop=crop, label_frame=label_frame, data=TrainingData(dataset="table"), licence="CC0"
     )
     return gazezoo.Model(task, config)
 

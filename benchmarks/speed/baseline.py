@@ -1,6 +1,6 @@
 """The same models, run as the papers' own code runs them: float32, the default memory layout, plain Adam,
-and Pillow decoding and zooming each view of each sample. It never makes a gazezoo Runtime, so it gets
-none of the fast path, the allocator's settings included."""
+and Pillow decoding and zooming each view of each sample. It places no model and tunes no process, so it gets
+none of the fast path."""
 
 import csv
 import time
@@ -17,12 +17,11 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
 import gazezoo
-from gazezoo.models.assembly import build
-from gazezoo.data.trial import trial_batch
-from gazezoo.config.specs import Part
-from gazezoo.geometry import angular_error_deg
-from gazezoo.geometry import to_vector
 from gazezoo.config.resolving import resolve
+from gazezoo.config.specs import Part
+from gazezoo.data.trial import trial_batch
+from gazezoo.geometry import angular_error_deg, to_vector
+from gazezoo.models.assembly import build
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 SIZES = {"msa": [224, 200, 175, 150], "msa-seq": [224, 200, 175, 150, 175, 200, 224], "gaze360-lstm": [224] * 7}

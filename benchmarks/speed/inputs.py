@@ -5,11 +5,10 @@ from pathlib import Path
 import av
 
 from gazezoo import Model, read_image
-from gazezoo.models.assembly import build
-from gazezoo.config.specs import Part
-from gazezoo.models.model_folder import ModelConfig
-from gazezoo.models.model_folder import TrainingData
 from gazezoo.config.resolving import resolve
+from gazezoo.config.specs import Part
+from gazezoo.models.assembly import build
+from gazezoo.models.model_folder import ModelConfig, TrainingData
 from gazezoo_plugins.datasets.synthetic.dataset import Synthetic
 
 VIDEO_FRAMES = (16, 120)

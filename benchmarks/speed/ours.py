@@ -1,4 +1,4 @@
-"""The same work through gazezoo, with its default settings."""
+"""The same work through gazezoo, with its default settings, in a process that is tuned as the command's is."""
 
 import tempfile
 import time
@@ -10,14 +10,17 @@ import pandas as pd
 import torch
 
 import gazezoo
-from gazezoo.models.assembly import build
-from gazezoo.config.specs import Part
-from gazezoo.config.specs import DataSpec
-from gazezoo.data.source import Source
-from gazezoo.probing import fit_heads
-from gazezoo.probing import plan_probe
-from gazezoo.runtime.device import Runtime
 from gazezoo.config.resolving import resolve
+from gazezoo.config.specs import DataSpec, Part
+from gazezoo.data.examples import Epoch
+from gazezoo.data.feed import SplitFeed
+from gazezoo.data.source import Source
+from gazezoo.evaluation.context import Context
+from gazezoo.models.assembly import build
+from gazezoo.runtime.device import Runtime
+from gazezoo_plugins.multiview.probe_evaluator import LabelProbe, Subsets
+
+gazezoo.tune_process()
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -57,14 +60,14 @@ def load(table: str, batch: int, steps: int) -> float:
     """From the cache to the backbone's input: mirrored, jittered and zoomed."""
     torch.set_num_threads(1)
     resolved = resolve(Part(name="shufflenet"), "msa", "default")
-    feed = gazezoo.Feed(
+    feed = SplitFeed(
         Source(DataSpec(dataset=Part(name="table"), path=Path(table))), build(resolved.model), "train", Runtime.alone()
     )
     rows = np.random.default_rng(0).choice(feed.rows, (steps + 1, batch))
 
     def epoch(some: np.ndarray) -> None:
         for anchors in some:
-            feed.batch(anchors, (resolved.recipe, 0, 1))
+            feed.batch(anchors, Epoch(resolved.recipe, 0, 1))
 
     epoch(rows[:1])
     return batch * steps / seconds(lambda: epoch(rows[1:]))
@@ -72,16 +75,18 @@ def load(table: str, batch: int, steps: int) -> float:
 
 def probes(count: int, shots: int) -> float:
     runtime = Runtime.alone()
-    probe, task = plan_probe(build(resolve(Part(name="shufflenet"), "basis-mean", "default").model), {"shots": shots})
-    train, val = (
-        (
-            torch.randn(count, n, 1, 152).to(runtime.device),
-            torch.nn.functional.normalize(torch.randn(count, n, 3), dim=2).to(runtime.device),
-        )
-        for n in (shots, 64)
-    )
-    fit_heads(runtime.place(task), probe.replace(steps=2), train, val, runtime)
-    return count / seconds(lambda: fit_heads(task, probe, train, val, runtime))
+    task = runtime.place(gazezoo.create_model("shufflenet", "basis-mean").task.eval())
+    # The features are given, so no data is read.
+    context = Context(None, runtime, "", "test")
+
+    def subsets(examples: int) -> Subsets:
+        features = torch.randn(count, examples, 1, 152, device=runtime.device)
+        labels = torch.nn.functional.normalize(torch.randn(count, examples, 3, device=runtime.device), dim=2)
+        return Subsets(features, labels)
+
+    train, val = subsets(shots), subsets(64)
+    LabelProbe(steps=2).fit_heads(task, context, train, val)
+    return count / seconds(lambda: LabelProbe().fit_heads(task, context, train, val))
 
 
 def predict(model: str, source: str, count: int, warm: int) -> float:

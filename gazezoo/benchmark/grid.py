@@ -189,7 +189,7 @@ class Grid:
         return {
             "selection": selection,
             "data_id": content_id(self.source, selection, remember=self.runtime.spec.cache),
-            "image_names": digest(tested.samples.keys[tested.rows].tolist()),
+            "image_names": digest(tested.rows.tolist(), tested.samples.keys[tested.rows].tolist()),
         }
 
     def _job(self, training: Training, work: int) -> Job:

@@ -26,7 +26,7 @@ class Evaluation(Document):
     #: The code of the evaluator, and of each part of the scored model.
     code: dict[str, Fingerprint]
     split: str
-    #: The splits that the evaluator reads, their content, and the names that the predictions give their images.
+    #: The splits that the evaluator reads, their content, and the rows and names that the predictions cite.
     selection: Selection
     data_id: str
     image_names: str

@@ -139,9 +139,7 @@ class _Walk:
         return not {"site-packages", "dist-packages"} & set(PurePath(_location(package)).parts)
 
     def _class(self, cls: type) -> None:
-        # A class that `exec` made has no module of its own.
-        unplaced = cls.__module__ in ("abc", "builtins") and not hasattr(sys.modules[cls.__module__], cls.__name__)
-        if not (self._is_authors(cls.__module__) or (unplaced and any(map(inspect.isfunction, vars(cls).values())))):
+        if not (self._is_authors(cls.__module__) or _has_no_module(cls)):
             if _package(cls.__module__) in self._ours:
                 self.instructions.append(f"revision {getattr(cls, 'revision', 1)}")
             return
@@ -245,6 +243,16 @@ class _Walk:
         with suppress(Exception):
             pickled = value.__reduce_ex__(4)
             self._value([list(item) if isinstance(item, Iterator) else item for item in pickled])
+
+
+def _has_no_module(cls: type) -> bool:
+    """A class that `exec` made names a module which does not hold it."""
+    made_in_python = "__module__" in vars(cls)
+    return (
+        made_in_python
+        and cls.__module__ in ("abc", "builtins")
+        and cls.__name__ not in vars(sys.modules[cls.__module__])
+    )
 
 
 def _is_code(value: object) -> bool:

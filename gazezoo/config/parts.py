@@ -125,4 +125,5 @@ def create_part(interface: type[T], name: str, **settings: Any) -> T:
         >>> sorted(head(torch.zeros(8)))
         ['sigma', 'values']
     """
-    return create(interface, Part(name=name, settings=settings))[0]
+    # Unchecked here, since an argument such as a path is no JSON value. The constructor's annotations check it.
+    return create(interface, Part(name=name).replace(settings=settings))[0]

@@ -24,7 +24,7 @@ from gazezoo.training.spec import Training
 from gazezoo.training.validation import Validator
 
 #: How closely a validation is repeated, as a share of its value, by the precision that it first ran in.
-_TOLERANCE = {"fp32": 1e-3, "bf16": 1e-2, "fp16": 1e-2}
+_TOLERANCE = {"fp32": 1e-4, "bf16": 1e-2, "fp16": 1e-2}
 
 
 def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> list[str]:

@@ -14,6 +14,31 @@ from gazezoo import registry
 from support import BRIEF, SMALL, Tiny, sets
 
 PROJECT = Path(__file__).parents[2]
+#: A plugin whose code is spread over modules, one of which is imported only when it runs.
+PACKAGE = {
+    "__init__.py": "",
+    "blocks.py": "WIDTH = 8\n\ndef amplify(maps):\n    return maps * 2\n",
+    "late.py": "def shift(maps):\n    return maps + 0\n",
+    "net.py": """
+import gazezoo
+from torch import nn
+
+from . import blocks
+
+# A comment.
+class Net(gazezoo.Backbone):
+    def __init__(self, **settings):
+        super().__init__(nn.Sequential(nn.Conv2d(3, blocks.WIDTH, 3), nn.ReLU()), blocks.WIDTH, **settings)
+
+    def feature_map(self, images):
+        from .late import shift
+
+        return shift(blocks.amplify(self.trunk(images)))
+
+class Other(Net):
+    unused = 1
+""",
+}
 
 
 @pytest.fixture
@@ -105,6 +130,34 @@ def test_a_broken_plugin_affects_only_the_command_that_uses_it(install, cli, cod
     assert status == 2
     assert re.search(f"'bad-apple' failed to import .*{cause}", err)
     assert cli("plugins", "check", "bad")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("file", "edit", "trains_again"),
+    [
+        ("net.py", ("nn.ReLU", "nn.Tanh"), True),
+        ("blocks.py", ("WIDTH = 8", "WIDTH = 16"), True),
+        ("blocks.py", ("* 2", "* 3"), True),
+        ("late.py", ("+ 0", "+ 1"), True),
+        ("net.py", ("# A comment.", "# Another,\n# on two lines."), False),
+        ("net.py", ("unused = 1", "unused = 2"), False),
+    ],
+)
+def test_editing_an_installed_plugin_trains_again(install, cli, monkeypatch, file, edit, trains_again):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    package = install("third-net", {"gazezoo.backbones": {"third-net": "third.net:Net"}}) / "third"
+    package.mkdir()
+    for name, code in PACKAGE.items():
+        (package / name).write_text(code)
+    command = ("bench", "--backbone", "third-net", "--method", "static", "--out", "out", *sets(SMALL, BRIEF))
+    assert cli(*command)[0] == 0
+    (model,) = Path("out").glob("jobs/*/model")
+
+    (package / file).write_text(PACKAGE[file].replace(*edit))
+    for name in [name for name in sys.modules if name.startswith("third")]:
+        del sys.modules[name]
+    assert ("0 of them already finished" in cli(*command)[2]) == trains_again
+    assert ("'third-net' has changed" in cli("eval", model, *sets(SMALL))[2]) == trains_again
 
 
 def test_two_providers_of_a_name_make_the_user_choose(install, cli):

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazezoo import GazezooError
+from gazezoo import GazezooError, register
 from gazezoo.config.resolving import resolve
-from gazezoo.config.specs import Part
+from gazezoo.config.specs import Input, Part
 from gazezoo.io.yaml_files import parse_yaml, read_yaml
 from gazezoo.models.assembly import try_out
 from support import model_of
@@ -78,3 +78,33 @@ def test_any_text_is_parsed_or_refused_with_its_source(text):
         parse_yaml(text, "suite.yaml")
     except GazezooError as error:
         assert str(error).startswith("suite.yaml")  # noqa: PT017
+
+
+@pytest.mark.parametrize("swap", ["sine-cosine", "gazezoo:sine-cosine", {"name": "sine-cosine", "relu": False}])
+def test_a_swapped_part_is_as_if_the_method_had_named_it(swap):
+    assert model_of("msa-raw", head=swap).spec.head == model_of("msa").spec.head
+    assert model_of("msa").spec.head.settings["sigma_start"] == 0.05
+
+
+def test_a_swapped_part_gets_the_recipes_and_the_datasets_settings_under_the_users():
+    register("recipe", "mine")({"epochs": 1, "set": {"head.relu": True}, "parts": {"head raw": {"sigma_start": 0.1}}})
+    of_dataset = {"head raw": {"sigma": False}, "head sine-cosine": {"decoding": "avg"}}
+
+    def head(**layer):
+        return resolve(Part(name="tiny"), "msa", "mine", layer, parts=of_dataset).model.head.settings
+
+    assert head(head="raw") == {"relu": True, "sigma_start": 0.1, "sigma": False}
+    assert head(head={"name": "raw", "sigma_start": 0.3})["sigma_start"] == 0.3
+
+
+@given(st.integers(8, 1024), st.integers(8, 1024), st.sampled_from(["{}x{}", "{}X{}", " {} × {} ", "[{}, {}]"]))
+def test_an_image_size_is_width_by_height_however_it_is_typed(width, height, form):
+    spec = Input.parse({"size": parse_yaml(form.format(width, height), "")}, "")
+    assert spec.shape == (3, height, width)
+    assert Input.model_validate_json(spec.model_dump_json()) == spec == Input(size=spec.size_text)
+
+
+@pytest.mark.parametrize("size", ["60x", "x36", "60x36x3", "60,36", "4x36", "2000", 64.5, True, [60, 36, 3]])
+def test_any_other_image_size_is_refused(size):
+    with pytest.raises(GazezooError, match="image_size"):
+        model_of("msa", image_size=size)

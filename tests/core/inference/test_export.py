@@ -9,6 +9,7 @@ import pytest
 import gazezoo
 from support import noise, untrained
 
+#: `two-eyes` has other inputs, and tests of its own.
 METHODS = [
     entry.name for entry in gazezoo.list_parts("method") if entry.provider == "gazezoo" and entry.name != "two-eyes"
 ]

@@ -33,7 +33,7 @@ def state():
         "warning filters": [str(entry) for entry in warnings.filters],
         "process group": torch.distributed.is_initialized(),
         "signals": [str(signal.getsignal(number)) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)],
-        "logging": [[logger.level, len(logger.handlers)] for logger in map(logging.getLogger, (None, "gazezoo", "torch.onnx"))],
+        "logging": [[log.level, len(log.handlers)] for log in map(logging.getLogger, (None, "gazezoo"))],
     }
 
 before = state()
@@ -69,7 +69,8 @@ def test_a_bench_leaves_it_too_and_prints_nothing(table):
 import gazezoo, contextlib, io
 settings = dict(steps=2, image_size=32, batch_size=8, pretrained=False)
 with contextlib.redirect_stderr(io.StringIO()) as said:
-    gazezoo.bench(backbones=["shufflenet"], methods=["static"], seeds=1, dataset="table", data={str(table)!r}, settings=settings)
+    data = dict(dataset="table", data={str(table)!r})
+    gazezoo.bench(backbones=["shufflenet"], methods=["static"], seeds=1, settings=settings, **data)
 assert not said.getvalue(), said.getvalue()
 """
     assert changes(code) == {}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gazezoo
-from support import SMALL
+from support import SMALL, Tiny
 
 each_format = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format*")), ids=lambda p: p.name)
 
@@ -28,3 +28,53 @@ def test_a_stored_checkpoint_goes_on_as_its_own_release_did(folder, caplog):
     assert "Resuming at step 6" in caplog.text
     found, expected = (pd.read_csv(path).drop(columns="seconds") for path in ("run/curves.csv", folder / "curves.csv"))
     pd.testing.assert_frame_equal(found, expected, rtol=1e-2)
+
+
+def files(folder):
+    return {
+        path: path.read_bytes() for pattern in ("jobs/*/model*/*", "predictions/*") for path in folder.glob(pattern)
+    }
+
+
+@pytest.fixture
+def stored_bench(folder):
+    shutil.copytree(folder / "bench", "out")
+    return lambda **arguments: gazezoo.Bench(folder / "suite.yaml", out="out", device="cpu", **arguments)
+
+
+@each_format
+def test_a_stored_bench_counts_as_finished_and_keeps_its_figures(folder, stored_bench):
+    before = files(Path("out"))
+    stored = gazezoo.Results.model_validate_json(Path("out/results.json").read_text())
+    for _ in range(2):
+        assert str(stored_bench()).count("; finished") == 2
+        assert stored_bench().run().rows == stored.rows
+    assert files(Path("out")) == before
+    assert not Path("out/earlier").exists()
+
+
+@each_format
+def test_a_stored_bench_grows_and_outlives_a_change_of_its_test_data(folder, stored_bench):
+    stored_bench().run()
+    before = files(Path("out"))
+    results = stored_bench(seeds=2, settings={"dataset.test": 2}).run()
+    assert (results.rows[0].seeds, results.rows[0].subjects) == (2, 2)
+    assert before.items() < files(Path("out")).items()
+    assert len(list(Path("out/jobs").iterdir())) == 4
+
+
+@each_format
+@pytest.mark.parametrize("opened_before", [False, True])
+def test_a_stored_bench_does_not_stand_for_edited_code(folder, stored_bench, opened_before):
+    if opened_before:
+        stored_bench().run()
+
+    @gazezoo.register("backbone", "tiny")
+    class Edited(Tiny):
+        def feature_map(self, images):
+            return self.trunk(images).tanh() * 9
+
+    supervised, pretraining, _ = str(stored_bench()).splitlines()
+    assert "finished" not in supervised
+    # After three steps, this decoder's loss does not depend on the backbone, so only a fingerprint can tell.
+    assert "finished" not in pretraining or not opened_before

@@ -22,7 +22,10 @@ TIMM = [
 def test_our_parts_keep_the_contract(kind, name, request):
     if kind == "detector":
         request.getfixturevalue("yunet")
-    check_part(kind, name, {"train": 1, "val": 1, "test": 1} if (kind, name) == ("dataset", "synthetic") else {})
+    brief = {("dataset", "synthetic"): {"train": 1, "val": 1, "test": 1}, ("evaluator", "probe"): {"steps": 20}}
+    kept = check_part(kind, name, brief.get((kind, name)))
+    if kind in ("backbone", "aggregator"):
+        assert {"placement", "kernels", "bfloat16", "folding", "all paths agree"} < set(kept)
 
 
 class WrongWidth(Tiny):
@@ -84,6 +87,35 @@ class StraysFromItsSources(gazezoo.Sampler):
         return gazezoo.Plan.of(samples.window(anchors, np.array([0, 1])))
 
 
+class LeavesTorch(Tiny):
+    def feature_map(self, images):
+        maps = self.trunk(images)
+        return maps * torch.from_numpy(np.isfinite(maps.detach().numpy()))
+
+
+class ReadsItsOwnMemory(Tiny):
+    def feature_map(self, images):
+        maps = self.trunk(images)
+        return maps.as_strided(maps.shape, torch.empty(maps.shape).stride())
+
+
+class PredictsInForward(gazezoo.GazeTask):
+    def forward(self, batch):
+        outputs = self.outputs(self.maps(batch), batch.plan)
+        return self.step({**outputs, "values": outputs["values"] + 0.5}, batch.labels, batch.plan.counted)
+
+
+class PeeksAtRowNumbers(gazezoo.GazeTask):
+    def outputs(self, maps, plan):
+        outputs = super().outputs(maps, plan)
+        return {"values": outputs["values"] + torch.tensor(plan.rows[:, :1, None] > 0) / 4}
+
+
+class ScoresTrainingPeople(gazezoo.Evaluator):
+    def evaluate(self, task, context):
+        return context.predict(task, context.feed(task, "train"))
+
+
 @pytest.mark.parametrize(
     ("kind", "part", "rule"),
     [
@@ -98,6 +130,11 @@ class StraysFromItsSources(gazezoo.Sampler):
         ("loss", IgnoresTheMask, "validity mask"),
         ("sampler", OwnDice, "batch independence"),
         ("sampler", StraysFromItsSources, "sources"),
+        ("backbone", ReadsItsOwnMemory, "placement"),
+        ("backbone", LeavesTorch, "bfloat16"),
+        ("task", PredictsInForward, "all paths agree"),
+        ("task", PeeksAtRowNumbers, "all paths agree"),
+        ("evaluator", ScoresTrainingPeople, "predictions"),
     ],
 )
 def test_a_failure_names_the_broken_rule(kind, part, rule):

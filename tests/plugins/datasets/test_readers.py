@@ -93,7 +93,7 @@ def test_the_gaze360_bench_is_the_papers_table(cli):
     layouts.gaze360(ROOT)
     grid = gazezoo.Bench(backbones=["hardnet68"], dataset="gaze360", data=ROOT)
     assert str(grid).count("100 epochs of batch 64 at 224 px, from imagenet") == len(grid.jobs) == 9
-    assert all(square.as_published for square in grid.grid.squares)
+    assert all(cell.as_published for cell in grid.grid.cells)
     out = cli(
         "bench",
         "--backbone",
