@@ -19,6 +19,7 @@ from scipy.io import savemat
 
 import gazezoo
 from gazezoo.config.specs import DataSpec, Part
+from gazezoo.data.content import Selection, content_id
 from gazezoo.data.source import Source
 
 
@@ -50,7 +51,7 @@ def index(dataset: str) -> str:
     source = Source(DataSpec(dataset=Part(name=dataset), path=Path()))
     source.fold()
     indexed = time.perf_counter()
-    assert source.content_id
+    assert content_id(source, Selection(fold="", splits=("all",), columns=()), remember=False)
     return f"{indexed - start:.1f} s | {time.perf_counter() - indexed:.1f} s | {memory_gb('VmHWM'):.2f} GB"
 
 

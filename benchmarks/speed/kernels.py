@@ -24,9 +24,7 @@ WORK = (("msa", "default", 224, 16), ("msa", "default", 48, 32), ("basis-confide
 BFLOAT16_ONLY = ("small-maps", "depthwise")
 
 
-def gains(
-    backbone: str, work: tuple[str, str, int, int], runtime: Runtime, names: list[str], rounds: int
-) -> list[float]:
+def gains(backbone: str, work: tuple, runtime: Runtime, names: list[str], rounds: int) -> list[float]:
     method, recipe, size, batch_size = work
     task = runtime.place(build(resolve(Part(name=backbone), method, recipe, {"image_size": size}).model)).train()
     batch = trial_batch(task, batch_size)

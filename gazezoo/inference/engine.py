@@ -16,6 +16,7 @@ from gazezoo.interfaces.batch import Batch
 from gazezoo.interfaces.head import Gaze
 from gazezoo.interfaces.plan import Plan
 from gazezoo.interfaces.task import GazeTask, Task, columns_of, overrides
+from gazezoo.models.assembly import is_built_in
 from gazezoo.models.gaze_model import GazeModel, require_finite
 from gazezoo.models.placement import place
 from gazezoo.runtime.device import Runtime
@@ -54,6 +55,8 @@ class Engine:
         self._at_once = self.runtime.views_at_once(self.input)
         # A task's own `maps` may look across an example's views, so a view's maps need not hold for the next.
         self._reuses_maps = not overrides(task, Task, "maps")
+        # Inference mode is a little quicker, but forbids a gradient even to a part that asks for one.
+        self._without_gradients = torch.inference_mode if is_built_in(task.spec) else torch.no_grad
         self._black = Crop(np.zeros(self.input.shape, np.uint8), (1, 1), dict.fromkeys(self.input_names, 0.0))
 
     def crop(self, image: Image.Image, cells: Mapping[str, float]) -> Crop:
@@ -62,12 +65,12 @@ class Engine:
     def run(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray | None]:
         """Directions [N, 3], and uncertainties [N] if the head has them."""
         size = len(examples) if self._reuses_maps else max(1, self._at_once // len(self.model.pattern.zooms))
-        with torch.inference_mode(), self.runtime.exactly():
+        with self._without_gradients(), self.runtime.exactly():
             answers = [self._gaze(examples[start : start + size]) for start in range(0, len(examples), size)]
             return self._to_numpy(answers)
 
     def run_batch(self, batch: Batch) -> tuple[np.ndarray, np.ndarray | None]:
-        with torch.inference_mode(), self.runtime.exactly():
+        with self._without_gradients(), self.runtime.exactly():
             return self._to_numpy([self.model(batch)])
 
     def _to_numpy(self, answers: list[Gaze]) -> tuple[np.ndarray, np.ndarray | None]:

@@ -143,7 +143,12 @@ class Block(nn.Module):
         if self.habit == "reads its norm's weight":
             return self.second(maps) * self.norm.weight[:, None, None]
         if self.habit == "uses torch.func":
-            return torch.vmap(lambda one: self.relu6(self.second(one[None]))[0])(maps)
+            return maps + torch.func.grad(lambda given: self.relu6(self.second(given)).sum())(maps)
+        if self.habit == "takes a gradient":
+            with torch.enable_grad():
+                given = maps.detach().requires_grad_()
+                (slope,) = torch.autograd.grad(self.second(given).square().sum(), given)
+            return self.second(maps + slope)
         with torch.autocast("cpu", enabled=False):
             return self.second(maps.float())
 
@@ -154,6 +159,7 @@ HABITS = [
     "views a map",
     "reads its norm's weight",
     "uses torch.func",
+    "takes a gradient",
     "has a float32 island",
 ]
 
