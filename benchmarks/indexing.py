@@ -56,6 +56,7 @@ def index(dataset: str) -> str:
 
 
 def train(count: int) -> str:
+    gazezoo.tune_process()
     write_table(count)
     Path("images").mkdir(exist_ok=True)
     Image.new("RGB", (224, 224), "grey").save("one.jpg")

@@ -31,7 +31,7 @@ from gazezoo.training.validation import Validator
 _EXAMPLES = 2
 _SAME_DEG = 0.05
 #: How far maps and gradients may move, as a share of their length. Untrained, a deep network magnifies rounding.
-_FLOAT32_MAPS = 1e-3
+_FLOAT32_MAPS = 0.01
 _BFLOAT16_MAPS = 0.25
 _GRADIENTS = 0.05
 

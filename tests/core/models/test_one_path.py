@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -245,3 +246,10 @@ def test_create_model_is_a_plain_module(method):
 def test_a_model_refuses_views_that_are_not_its_own(method, shape, message):
     with pytest.raises(GazezooError, match=message):
         gazezoo.create_model("tiny", method, image_size=8)(torch.rand(shape))
+
+
+def test_the_manuals_own_loop_runs():
+    manual = (Path(__file__).parents[3] / "docs" / "training.md").read_text()
+    (code,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    exec(code, {})
+    assert gazezoo.load_model("mine").config.crop == "face"
