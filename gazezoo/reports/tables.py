@@ -113,7 +113,8 @@ def _protocol(results: Results) -> str:
 
 
 def _notes(results: Results, empty: list[str]) -> list[str]:
-    rows, protocol = results.rows, results.protocol
+    rows = results.rows
+    protocol = results.protocol
     notes = ["The data is synthetic: these errors say nothing about real faces."] if results.synthetic else []
     notes += results.notes
     notes.append("; ".join(f"{s.title} is {s.rule}" for name, s in SUBSETS.items() if name != "all") + ".")

@@ -121,7 +121,8 @@ def _input_grad(grad: Tensor, maps: Tensor, weight: Tensor, stride: Pair, paddin
         # Only stride 1 has a quick kernel, so the gradient is spread out between zeros.
         spread = grad.new_zeros(len(grad), *_sides(maps, weight, (1, 1), padding), groups).permute(0, 3, 1, 2)
         spread[:, :, :: stride[0], :: stride[1]] = grad
-        grad, stride = spread, (1, 1)
+        grad = spread
+        stride = (1, 1)
     return _by_torch(0, grad, maps, weight, stride, padding, groups)
 
 
@@ -134,7 +135,9 @@ def _weight_grad(grad: Tensor, maps: Tensor, weight: Tensor, stride: Pair, paddi
         taps = grad_by_pixel.T @ patches.flatten(3).flatten(0, 2)
         return taps.unflatten(1, patches.shape[3:]).permute(0, 3, 1, 2)
     if weight.shape[3] > _QUICK_TAPS:
-        grad, maps, weight = grad.float(), maps.float(), weight.float()
+        grad = grad.float()
+        maps = maps.float()
+        weight = weight.float()
     return _by_torch(1, grad, maps, weight, stride, padding, groups)
 
 

@@ -58,7 +58,8 @@ class EVE(Dataset):
         return f"{self.root}/{image.rpartition('#')[0]}"
 
     def read(self, image: str, size: int) -> Image.Image:
-        path, (number, patch) = self.file(image), image.rpartition("#")[2].split(":")
+        path = self.file(image)
+        (number, patch) = image.rpartition("#")[2].split(":")
         picture = self._frame(path, int(number))
         if patch == "face":
             return picture
@@ -73,9 +74,11 @@ class EVE(Dataset):
         # Taken out, so that a failure leaves no broken decoder behind.
         playing, at, frame, frames = vars(self._thread).pop("state", ("", 0, None, None))
         if playing != path or at > number:
-            at, frames = -1, _decode(path)
+            at = -1
+            frames = _decode(path)
         while at < number:
-            at, frame = at + 1, next(frames, None)
+            at = at + 1
+            frame = next(frames, None)
             if frame is None:
                 raise GazezooError(f"{path}: has {at} frames, but its .h5 file has a row {number}")
         self._thread.state = path, at, frame, frames
@@ -98,7 +101,8 @@ def _recording(path: Path) -> pd.DataFrame:
         count = len(field(file, "face_h/data", columns=2))
 
         def group(name: str) -> tuple[np.ndarray, np.ndarray]:
-            data, validity = field(file, f"{name}/data", count, 2), field(file, f"{name}/validity", count)
+            data = field(file, f"{name}/data", count, 2)
+            validity = field(file, f"{name}/validity", count)
             return data[:][::stride].astype(float), validity[:][::stride].ravel().astype(bool)
 
         head, found = group("face_h")

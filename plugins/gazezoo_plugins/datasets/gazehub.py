@@ -62,7 +62,9 @@ class GazeHub(Dataset):
     ) -> None:
         self.files, self.layout, folder = _find(data)
         self.root = images or (folder / "Image" if (folder / "Image").is_dir() else folder)
-        self.eyes, self.order, layout = crop == "eyes" and self.layout is not _MPII_EYE, order, self.layout
+        self.eyes = crop == "eyes" and self.layout is not _MPII_EYE
+        self.order = order
+        layout = self.layout
         if self.eyes and layout is _XGAZE:
             raise GazezooError("GazeHub's ETH-XGaze has no eye patches.")
         if layout not in (_GAZE360, _XGAZE):
@@ -84,7 +86,8 @@ class GazeHub(Dataset):
         return rows
 
     def _file(self, path: Path) -> pd.DataFrame:
-        table, layout = read_label_file(path), self.layout
+        table = read_label_file(path)
+        layout = self.layout
         rows = table[["file", "line"]].assign(group=path.stem)
         rows[GAZE] = self._gaze(table, path)
         main = table[layout.header.split()[0]]

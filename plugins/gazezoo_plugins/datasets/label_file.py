@@ -17,7 +17,8 @@ def header_of(path: Path) -> list[str]:
 
 def read_label_file(path: Path) -> pd.DataFrame:
     """The columns that readers use, as text with forward slashes, and each row's `file` and `line`."""
-    header, records = header_of(path), []
+    header = header_of(path)
+    records = []
     kept = [index for index, name in enumerate(header) if name in _KEPT]
     numbered = lines(path)
     next(numbered, None)

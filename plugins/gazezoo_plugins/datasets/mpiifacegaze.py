@@ -11,14 +11,16 @@ from gazezoo_plugins.datasets.download import GAZE, gaze_from_radians, leave_one
 from gazezoo_plugins.datasets.hdf5 import InHDF5, field, opened
 
 _FILES = "p[0-9][0-9].mat"
-_PEOPLE, _SAMPLES = 15, 3000
+_PEOPLE = 15
+_SAMPLES = 3000
 
 
 class MPIIFaceGaze(InHDF5):
     """One fold for each person. Copies from before the 2018 re-issue have `label_frame=z-scaled`."""
 
     # h5py reverses MATLAB's axes, which also undoes the turn and flip that the files are stored with.
-    pixels, colour_axis = "Data/data", 0
+    pixels = "Data/data"
+    colour_axis = 0
 
     table_settings = ("label_frame",)
 

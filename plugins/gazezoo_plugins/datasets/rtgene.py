@@ -51,7 +51,8 @@ class RTGene(Dataset):
         return pd.concat([rows for folder in folders for rows in self._recording(folder)], ignore_index=True)
 
     def _recording(self, folder: Path) -> list[pd.DataFrame]:
-        path, records = folder / "label_combined.txt", []
+        path = folder / "label_combined.txt"
+        records = []
         for number, line in lines(path):
             try:
                 index, _, _, yaw, pitch = match.groups() if (match := _LINE.fullmatch(line)) else ()

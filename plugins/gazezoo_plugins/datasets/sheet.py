@@ -35,7 +35,8 @@ class Sheet:
     def refuse(self, wrong: pd.Series, column: str, problem: str) -> None:
         """Stop at the first row that `wrong` marks."""
         if wrong.any():
-            line, more = wrong.idxmax(), int(wrong.sum()) - 1
+            line = wrong.idxmax()
+            more = int(wrong.sum()) - 1
             raise GazezooError(
                 f"{self.path}, line {line}: {column} {self.cells.at[line, column]!r} {problem}"
                 + (f" ({more:,} more rows are like it.)" if more else "")
@@ -103,7 +104,8 @@ def _records(
     lines: Iterator[str], delimiter: str, before: int, header: list[str], path: Path
 ) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    width, line = max(index for index, name in enumerate(header) if name) + 1, before + 1
+    width = max(index for index, name in enumerate(header) if name) + 1
+    line = before + 1
     try:
         for record in reader:
             if "".join(record).strip():

@@ -18,7 +18,8 @@ class XGaze(InHDF5):
     Each person is one clip, whose frames are separate fixations seen by up to 18 cameras.
     """
 
-    pixels, colour_axis = "face_patch", 2
+    pixels = "face_patch"
+    colour_axis = 2
     info = DatasetInfo(
         crop="normalized-face",
         label_frame="normalized",

@@ -11,7 +11,8 @@ from pydantic import Field
 
 from gazezoo import Detector, Face, GazezooError, download
 
-_REPO, _FILE = "opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx"
+_REPO = "opencv/face_detection_yunet"
+_FILE = "face_detection_yunet_2023mar.onnx"
 #: It finds faces of about 10 to 300 px, so a picture is also searched at this size, for the large ones.
 _COARSE = 320
 _SAME_FACE = 0.3
@@ -23,7 +24,8 @@ class YuNet(Detector):
     def __init__(
         self, score: Annotated[float, Field(gt=0, lt=1)] = 0.8, side: Annotated[int, Field(ge=64)] = 1280
     ) -> None:
-        self.score, self.side = score, side
+        self.score = score
+        self.side = side
         named = os.environ.get("GAZEZOO_YUNET")
         if named and not Path(named).is_file():
             raise GazezooError(f"GAZEZOO_YUNET names {named}, which is not a file.")

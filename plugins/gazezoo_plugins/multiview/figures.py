@@ -37,7 +37,8 @@ def draw(task: Task, widths: Widths, feed: Feed) -> list[Figure]:
     found = []
     # An example's first and last views differ on every axis.
     if len(pairs := batch.index[batch.plan.valid[:, -1]][:_ROWS]):
-        one, other = pairs[:, 0], pairs[:, -1]
+        one = pairs[:, 0]
+        other = pairs[:, -1]
         columns = {"A": _tiles(images[one]), "A rebuilt": rebuilt(codes[one])}
         for name, (start, stop) in spans(widths).items():
             mixed = codes[one]
@@ -48,7 +49,8 @@ def draw(task: Task, widths: Widths, feed: Feed) -> list[Figure]:
         caption = "View A, rebuilt with one feature at a time taken from view B of the same clip. Validation data."
         found.append(Figure("swapped features", caption, sheet(tiles, len(columns), [*columns] * len(pairs))))
     if isinstance(summary, ConfidenceSummary) and len(seen := batch.index[batch.plan.valid].unique()) >= _EXTREMES:
-        tiles, captions = [], []
+        tiles = []
+        captions = []
         for name, scores in zip(widths, summary.scores(vectors[seen][None])[0], strict=True):
             ranked = seen[scores.argsort(descending=True)]
             views = torch.cat([ranked[:_EXTREMES], ranked[-_EXTREMES:]])

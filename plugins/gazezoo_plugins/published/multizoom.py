@@ -24,8 +24,10 @@ class MultiZoom(Importer):
     def recognize(self, state: Mapping[str, Tensor], file_name: str) -> Layout | None:
         if "last_layer.weight" not in state or any(key.startswith("lstm.") for key in state):
             return None
-        hardnet, raw = f"{_HARDNET}0.conv.weight" in state, len(state["last_layer.weight"]) == 3
-        in_time, named = _field(file_name, "time", "True|False"), None
+        hardnet = f"{_HARDNET}0.conv.weight" in state
+        raw = len(state["last_layer.weight"]) == 3
+        in_time = _field(file_name, "time", "True|False")
+        named = None
         if "base_model.fc2.weight" in state and raw:
             methods: tuple[str, ...] = ("static",)
         elif ("base_model_tail.1.weight" if hardnet else "base_model_tail.4.weight") in state:

@@ -14,7 +14,8 @@ class Bins(GazeHead):
 
     def __init__(self, in_width: int, bins: PositiveInt = 90) -> None:
         super().__init__()
-        self.yaw, self.pitch = nn.Linear(in_width, bins), nn.Linear(in_width, bins)
+        self.yaw = nn.Linear(in_width, bins)
+        self.pitch = nn.Linear(in_width, bins)
 
     def forward(self, features: Tensor) -> Outputs:
         logits = torch.stack([self.yaw(features), self.pitch(features)], -2)
@@ -36,7 +37,8 @@ class BinsLoss(Loss):
     needs = ("logits",)
 
     def each(self, outputs: Outputs, targets: Outputs) -> Tensor:
-        logits, degrees = outputs["logits"], targets["values"]
+        logits = outputs["logits"]
+        degrees = targets["values"]
         bins = logits.shape[-1]
         true_bin = ((degrees + 180) * (bins / 360)).long().clamp(0, bins - 1)
         entropy = functional.cross_entropy(logits.movedim(-1, 1), true_bin, reduction="none")

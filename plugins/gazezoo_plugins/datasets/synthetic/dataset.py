@@ -46,7 +46,10 @@ class Synthetic(Dataset):
     def rows(self) -> pd.DataFrame:
         people = [(split, _FIRST_SUBJECT[split] + k) for split, count in self.people.items() for k in range(count)]
         views = list(product(range(scene.FRAMES), range(scene.CAMERAS), scene.PATCHES))
-        names, gaze, face, valid = [], [], [], []
+        names = []
+        gaze = []
+        face = []
+        valid = []
         for (split, subject), number in product(people, range(self.clips)):
             clip = scene.clip(self.seed, subject, number)
             gaze.append(clip.seen(clip.eyes))

@@ -7,12 +7,14 @@ from gazezoo.geometry import ray_frame
 from gazezoo_plugins.datasets.synthetic.scene import Clip, Person
 
 _SKULL, _JAW, _LEFT_EYE, _RIGHT_EYE = range(4)
-_IRIS_DEG, _PUPIL_DEG = 26, 11
+_IRIS_DEG = 26
+_PUPIL_DEG = 11
 
 
 def _solids(who: Person) -> tuple[np.ndarray, ...]:
     """Each ellipsoid's centre, radii and colour."""
-    w, eyeball = who.width, (who.eye_radius,) * 3
+    w = who.width
+    eyeball = (who.eye_radius,) * 3
     solids = [
         ((0, -0.05, 0), (0.76 * w, 0.95, 0.86), who.skin),
         ((0, 0.4, -0.2), (0.56 * w, 0.58, 0.58), who.skin),
@@ -28,17 +30,20 @@ def _solids(who: Person) -> tuple[np.ndarray, ...]:
 
 
 def render(clip: Clip, frame: int, camera: int, patch: int, size: int) -> Image.Image:
-    head, toward = clip.head[frame], clip.aim[frame, camera, patch] - clip.cameras[camera]
+    head = clip.head[frame]
+    toward = clip.aim[frame, camera, patch] - clip.cameras[camera]
     steps = ((np.arange(size) + 0.5) * 2 / size - 1) * clip.reach[frame, camera, patch]
     right, down, _ = ray_frame(toward) @ head
     # Rays are [3, pixels], and pass through the aim point's plane at t = 1.
     rays = (toward @ head)[:, None, None] + right[:, None, None] * steps + down[:, None, None] * steps[:, None]
-    rays, origin = rays.reshape(3, -1).astype(np.float32), (clip.cameras[camera] @ head).astype(np.float32)
+    rays = rays.reshape(3, -1).astype(np.float32)
+    origin = (clip.cameras[camera] @ head).astype(np.float32)
 
     # |(origin + t·ray − centre) / radii| = 1 is a·t² + 2b·t + c = 0.
     centres, radii, colours = _solids(clip.person)
     offsets = origin - centres
-    a, b = radii**-2 @ rays**2, offsets / radii**2 @ rays
+    a = radii**-2 @ rays**2
+    b = offsets / radii**2 @ rays
     discriminant = b * b - a * (((offsets / radii) ** 2).sum(1, keepdims=True) - 1)
     depths = np.where(discriminant > 0, (-b - np.sqrt(np.abs(discriminant))) / a, np.inf)
     hit = np.flatnonzero(np.isfinite(nearest := depths.min(0)))
@@ -61,7 +66,8 @@ def render(clip: Clip, frame: int, camera: int, patch: int, size: int) -> Image.
 
 def _paint_face(albedo: np.ndarray, points: np.ndarray, on_skin: np.ndarray, who: Person) -> None:
     x, y, z = points.T
-    front, (eye_x, eye_y, _) = on_skin & (z < -0.3), who.eyes[0]
+    front = on_skin & (z < -0.3)
+    (eye_x, eye_y, _) = who.eyes[0]
     across = np.abs(x) - eye_x
     albedo[front & (np.abs(across) < 0.2) & (np.abs(y - eye_y + 0.3 - 1.2 * across**2) < 0.035 * who.brow)] = who.hair
     albedo[front & ((x / 0.23) ** 2 + ((y - 0.58 + 0.8 * x**2) / 0.06) ** 2 < 1)] = who.skin * (0.8, 0.42, 0.45)
@@ -69,7 +75,9 @@ def _paint_face(albedo: np.ndarray, points: np.ndarray, on_skin: np.ndarray, who
 
 def _paint_eyes(lids: np.ndarray, normals: np.ndarray, clip: Clip, frame: int) -> np.ndarray:
     """The lids are fixed to the head, apart from following the gaze a little. The iris turns with the eyeball."""
-    who, gaze, (x, y, z) = clip.person, clip.eyes[frame], normals.T
+    who = clip.person
+    gaze = clip.eyes[frame]
+    (x, y, z) = normals.T
     almond = np.where(z < 0, 1 - (x / 0.93) ** 4, -1) * who.lids
     lower = (0.48 + 0.15 * gaze[1]) * almond
     upper = lower - (1.02 - 0.2 * gaze[1]) * almond * clip.openness[frame]

@@ -17,20 +17,26 @@ FORWARD = np.array([0.0, 0.0, -1.0])
 #: Each camera's bearing and height, in degrees, as the head sees them.
 _RIG = np.array([(-33, -6), (-11, 14), (11, -14), (33, 6)])
 CAMERAS = len(_RIG)
-_EYE_YAW_DEG, _EYE_PITCH_DEG = 34, 22
+_EYE_YAW_DEG = 34
+_EYE_PITCH_DEG = 22
 #: Face and eye patches exist while the face is turned less than this from the camera.
 _VISIBLE_DEG = 58
-_FRONTAL_CLIPS, _BLINKS, _LOST_VIEWS = 0.35, 0.03, 0.02
+_FRONTAL_CLIPS = 0.35
+_BLINKS = 0.03
+_LOST_VIEWS = 0.02
 
 
 def rotation(yaw_deg: np.ndarray, pitch_deg: np.ndarray, roll_deg: float = 0.0) -> np.ndarray:
     """Matrices [N, 3, 3] that turn FORWARD to the direction with this yaw and pitch."""
 
     def about(axis: int, degrees: np.ndarray | float) -> np.ndarray:
-        angle, matrix = np.radians(degrees), np.tile(np.eye(3), (len(yaw_deg), 1, 1))
-        i, j = (axis + 1) % 3, (axis + 2) % 3
+        angle = np.radians(degrees)
+        matrix = np.tile(np.eye(3), (len(yaw_deg), 1, 1))
+        i = (axis + 1) % 3
+        j = (axis + 2) % 3
         matrix[:, i, i] = matrix[:, j, j] = np.cos(angle)
-        matrix[:, i, j], matrix[:, j, i] = -np.sin(angle), np.sin(angle)
+        matrix[:, i, j] = -np.sin(angle)
+        matrix[:, j, i] = np.sin(angle)
         return matrix
 
     return np.asarray(about(1, yaw_deg) @ about(0, -pitch_deg) @ about(2, roll_deg))
@@ -61,7 +67,8 @@ def person(seed: int, subject: int) -> Person:
         return np.array(colorsys.hsv_to_rgb(u(*hue), u(*saturation), u(*value)))
 
     width = u(0.94, 1.06)
-    x, y = width * u(0.31, 0.34), u(-0.13, -0.07)
+    x = width * u(0.31, 0.34)
+    y = u(-0.13, -0.07)
     return Person(
         skin=colour((0.04, 0.09), (0.25, 0.55), (0.5, 0.95)),
         hair=colour((0.02, 0.12), (0.3, 0.8), (0.12, 0.5)),
@@ -111,8 +118,10 @@ class Clip:
 
 @lru_cache(64)
 def clip(seed: int, subject: int, number: int) -> Clip:
-    who, rng = person(seed, subject), np.random.default_rng([seed, subject, number, 1])
-    u, time = rng.uniform, np.linspace(0, 1, FRAMES)
+    who = person(seed, subject)
+    rng = np.random.default_rng([seed, subject, number, 1])
+    u = rng.uniform
+    time = np.linspace(0, 1, FRAMES)
 
     # The head drifts a little, while the eyes sweep through three fixations.
     yaw = u(-25, 25) if u() < _FRONTAL_CLIPS else u(-180, 180)
