@@ -149,7 +149,7 @@ class Grid:
         only_fold = str(changes.pop("fold", ""))
         folds = [only_fold] if only_fold else self.folds
         evaluated = _changed_for_evaluation(task, resolved, changes)
-        evaluator, evaluator_part = create(Evaluator, resolved.evaluator.part(task.evaluator))
+        evaluator, evaluator_part = create(Evaluator, resolved.evaluator.part(task.default_evaluator))
         self._evaluators_in_use.add(evaluator_part.name)
         scored = for_evaluator(evaluated, evaluator)
         cell.evaluator = evaluator

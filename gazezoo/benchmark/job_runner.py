@@ -69,7 +69,7 @@ class JobRunner:
         is_as_trained = evaluation.model == trained.config.model
         model_folder = self.folder / (MODEL if is_as_trained else f"{MODEL}-{evaluation.name}")
         if self.runtime.leads and not model_folder.exists():
-            model.save(model_folder)
+            model.write(model_folder)
 
         evaluator, _ = create(Evaluator, evaluation.evaluator)
         task = for_evaluator(model.task, evaluator)

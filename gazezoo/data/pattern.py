@@ -1,11 +1,11 @@
 """The one plan that a model follows on a user's pictures, where there is no sample table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gazezoo.config.specs import Crop
 from gazezoo.data.trial import TrialSamples, trial_anchors
 from gazezoo.errors import GazezooError
 from gazezoo.interfaces.chance import Chance
@@ -39,12 +39,15 @@ class Pattern:
     out_of_reach: str | None
 
     @classmethod
-    def of(cls, sampler: Sampler) -> "Pattern":
+    def of(cls, sampler: Sampler, anchored_at: Sequence[str] = EYES) -> "Pattern":
+        """If an example has several patches, and the sampler lets several anchor it, `anchored_at` chooses."""
         samples, anchors = trial_anchors(sampler, FRAMES)
         from_middle = np.abs(samples.rows["frame"].to_numpy()[anchors] - FRAMES // 2)
         anchors = anchors[from_middle == from_middle.min()]
         patches = samples.patch[anchors]
         found = {patch: _views_of(sampler, samples, anchors[patches == patch]) for patch in dict.fromkeys(patches)}
+        if any(len(set(views.patches)) > 1 for views in found.values()):
+            found = {patch: views for patch, views in found.items() if patch in anchored_at} or found
         best = max(found.values(), key=lambda views: views.at_hand.sum())
 
         out_of_reach = None
@@ -84,11 +87,6 @@ class Pattern:
         if all(len(set(shown)) == 1 for shown in self.roles.values()):
             return ()
         return tuple(dict.fromkeys(patch for shown in self.roles.values() for patch in shown))
-
-    def anchors_for(self, crop: Crop | None) -> list[str]:
-        """The patches that anchor an example, for a model of this crop kind. Their answers are averaged."""
-        of_that_kind = [patch for patch in self.roles if (patch in EYES) == (crop == "eye")]
-        return of_that_kind or list(self.roles)
 
     def from_one_crop(self) -> "Pattern":
         """The pattern for a single crop of an unknown patch, or a `GazezooError` if that is too little."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gazezoo.config.specs import Input, RuntimeSpec
 from gazezoo.data.examples import Examples
+from gazezoo.errors import GazezooError
 from gazezoo.interfaces.batch import Batch
 from gazezoo.interfaces.chance import Chance
 from gazezoo.interfaces.sampler import Sampler
@@ -45,7 +46,7 @@ def trial_anchors(sampler: Sampler, frames: int = 16, columns: tuple[str, ...] =
     while True:
         samples = TrialSamples(frames, columns)
         try:
-            anchors = np.flatnonzero(sampler.anchors(samples))
+            anchors = np.flatnonzero(_as_mask(sampler.anchors(samples), len(samples)))
             if not anchors.size:  # It picks rows by values that only real data has.
                 anchors = np.flatnonzero(samples.main)
             sampler.plan(samples, anchors[:1], Chance(samples.keys[anchors[:1]]))
@@ -56,6 +57,12 @@ def trial_anchors(sampler: Sampler, frames: int = 16, columns: tuple[str, ...] =
             columns += (name,)
         else:
             return samples, anchors
+
+
+def _as_mask(marks: np.ndarray, rows: int) -> np.ndarray:
+    if np.shape(marks) != (rows,) or not np.isin(marks, (0, 1)).all():
+        raise GazezooError("A sampler's `anchors` must give True or False for each row of the table, not row numbers.")
+    return marks
 
 
 class Noise:

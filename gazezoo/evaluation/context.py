@@ -14,7 +14,7 @@ from gazezoo.data.feed import SplitFeed
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError
 from gazezoo.evaluation.constants import mean_direction
-from gazezoo.evaluation.scoring import MapsCache, over_examples, predict_feed
+from gazezoo.evaluation.scoring import MapsCache, over_examples, predict_feed, with_errors
 from gazezoo.interfaces.batch import Batch, Feed
 from gazezoo.interfaces.evaluator import Evaluator
 from gazezoo.interfaces.head import GazeHead
@@ -24,7 +24,7 @@ from gazezoo.runtime.device import Runtime, seeded
 from gazezoo.training.trainer import Callbacks, Trainer, Validation
 
 #: What results and reports read from an evaluator's table.
-_NEEDED_COLUMNS = ("image", "subject", "repeat", "yaw_deg", "pitch_deg", "pred_yaw_deg", "pred_pitch_deg", "error_deg")
+_NEEDED_COLUMNS = ("image", "subject", "repeat", "yaw_deg", "pitch_deg", "pred_yaw_deg", "pred_pitch_deg")
 
 
 @dataclass
@@ -81,9 +81,13 @@ class Context:
         what = f"The evaluator {type(evaluator).__name__}"
         if lacking := [name for name in _NEEDED_COLUMNS if name not in predictions]:
             raise GazezooError(f"{what} gives no {lacking[0]!r} column. Start from what context.predict gives.")
+        predictions = with_errors(predictions.reset_index(drop=True))
         if predictions.empty or predictions["error_deg"].isna().any():
-            raise GazezooError(f"{what} gives no predictions, or an error that is NaN.")
-        return predictions.assign(seed=self.seed, fold=self.fold).reset_index(drop=True)
+            raise GazezooError(f"{what} gives no predictions, or one that is NaN.")
+        tested = self.feed(task, self.split)
+        if not predictions["image"].isin(map(str, tested.samples.images[tested.rows])).all():
+            raise GazezooError(f"{what} scores images that are not examples of the {self.split} split.")
+        return predictions.assign(seed=self.seed, fold=self.fold)
 
     def train_mean(self, task: GazeTask) -> list[float]:
         """The training labels' mean direction."""

@@ -21,7 +21,7 @@ from gazezoo.models.assembly import for_evaluator
 from gazezoo.models.loading import AnyModel, private_copy
 from gazezoo.models.model_folder import Model, ModelConfig
 from gazezoo.models.placement import place
-from gazezoo.models.provenance import aspect_of, crop_of, training_data
+from gazezoo.models.provenance import anchors_of, aspect_of, crop_of, training_data
 from gazezoo.reports.results import MEAN, Results, summarize
 from gazezoo.runtime.device import Runtime, memory_errors
 
@@ -54,7 +54,7 @@ def evaluate(
         >>> results.rows[0].samples
         9
     """
-    return _evaluate("eval", GazeTask.evaluator, model, flatten(options), dataset, data, split, fold, None)
+    return _evaluate("eval", GazeTask.default_evaluator, model, flatten(options), dataset, data, split, fold, None)
 
 
 def fewshot(
@@ -104,8 +104,8 @@ def fewshot(
         "patches": patches,
         "seed": seed,
     }
-    layer = flatten({**options, **{f"{Task.evaluator}.{key}": value for key, value in passed_on.items()}})
-    return _evaluate("fewshot", Task.evaluator, model, layer, dataset, data, split, fold, out)
+    layer = flatten({**options, **{f"{Task.default_evaluator}.{key}": value for key, value in passed_on.items()}})
+    return _evaluate("fewshot", Task.default_evaluator, model, layer, dataset, data, split, fold, out)
 
 
 def _evaluate(
@@ -195,6 +195,7 @@ def _refitted(base: ModelConfig, task: GazeTask, evaluator: Part, context: Conte
         code=task.fingerprints | {kind: base.code[kind] for kind in ("backbone", "aggregator") if kind in base.code},
         crop=crop,
         aspect=aspect_of(train),
+        anchors=anchors_of(train),
         label_frame=label_frame,
         data=data.replace(subjects=sorted({*data.subjects, *base.data.subjects})),
         licence=licence,

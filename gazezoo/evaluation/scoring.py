@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from gazezoo.data.examples import Examples
-from gazezoo.geometry import angular_error_deg, to_angles
+from gazezoo.geometry import angular_error_deg, to_angles, vectors_from_degrees
 from gazezoo.interfaces.batch import Batch
 from gazezoo.interfaces.head import GazeHead
 from gazezoo.interfaces.task import GazeTask, Task, overrides
@@ -90,12 +90,26 @@ def predict_feed(
     finally:
         task.head = own_head
     require_finite(columns["error_deg"])
+    for label in ("yaw_deg", "pitch_deg"):
+        # A label of 10° comes back from its float32 vector as 10.000001°.
+        columns[label] = columns[label].double().round(decimals=4)
     names = feed.samples.rows.iloc[feed.rows][["image", "subject"]].astype(str).reset_index(names="row")
     tables = [
         names.assign(repeat=number, **{name: values[:, number].double().numpy() for name, values in columns.items()})
         for number in range(len(heads))
     ]
     return pd.concat(tables, ignore_index=True)
+
+
+def with_errors(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Work `error_deg` out from the angles, which an evaluator may have corrected."""
+    truth = vectors_from_degrees(yaw_deg=predictions["yaw_deg"], pitch_deg=predictions["pitch_deg"])
+    guess = vectors_from_degrees(yaw_deg=predictions["pred_yaw_deg"], pitch_deg=predictions["pred_pitch_deg"])
+    errors = angular_error_deg(torch.from_numpy(guess), torch.from_numpy(truth)).numpy()
+    if "error_deg" in predictions and not np.allclose(predictions["error_deg"], errors, atol=1e-2):
+        # The head's band was around its own answers.
+        predictions = predictions.drop(columns="inside_band", errors="ignore")
+    return predictions.assign(error_deg=errors)
 
 
 def _figures(model: GazeModel, maps: Tensor, batch: Batch) -> dict[str, Tensor]:

@@ -15,7 +15,7 @@ from gazezoo.inference.folding import for_inference
 from gazezoo.interfaces.batch import Batch
 from gazezoo.interfaces.head import Gaze
 from gazezoo.interfaces.plan import Plan
-from gazezoo.interfaces.task import GazeTask, Task, columns_of, overrides
+from gazezoo.interfaces.task import Task, columns_of, overrides
 from gazezoo.models.assembly import is_built_in
 from gazezoo.models.gaze_model import GazeModel, require_finite
 from gazezoo.models.placement import place
@@ -43,11 +43,12 @@ View = tuple[Crop, float]
 
 
 class Engine:
-    """Changes `task` in place (moves it, casts weights), so pass a copy."""
+    """Changes `model` in place (moves it, casts weights), so pass a copy."""
 
-    def __init__(self, task: GazeTask, runtime: Runtime) -> None:
+    def __init__(self, model: GazeModel, runtime: Runtime) -> None:
+        task = model.task
         self.runtime = place(task.eval(), runtime)
-        self.model = GazeModel(for_inference(task, self.runtime))
+        self.model = GazeModel(for_inference(task, self.runtime), model.anchored_at)
         # The model is this engine's own, so the kernels stay on.
         self.runtime.kernels_in(self.model, training=False)
         self.input = task.spec.input

@@ -48,7 +48,7 @@ def export(model: AnyModel, out: StrPath) -> Path:
         raise GazezooError(f"--out must end in .onnx, not {path}.")
     loaded = private_copy(model)
     runtime = Runtime.alone(RuntimeSpec(device="cpu", precision="fp32")).but(channels_last=False)
-    graph = Graph(runtime.place(loaded.network), loaded.config.crop).eval()
+    graph = Graph(runtime.place(loaded.network)).eval()
     if graph.takes_one_crop and graph.pattern.patches:
         log.warning("This model was fitted on several patches. The ONNX file sees one crop at a time.")
 

@@ -1,5 +1,6 @@
 """Frames from pictures, video files and webcams: upright, RGB, and one at a time."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from gazezoo.errors import GazezooError, import_extra, unknown
+from gazezoo.errors import GazezooError, import_extra
 from gazezoo.io.files import StrPath
 from gazezoo.io.images import read_image, upright_rgb
 
@@ -71,11 +72,13 @@ def _from_crops(named: Mapping[str, OneImage | float], order: ColourOrder | None
     columns = {}
     for name, item in named.items():
         if isinstance(item, Real | float):
+            if not math.isfinite(item):
+                raise GazezooError(f"{name} is {item}, and must be a finite number.")
             columns[name] = float(item)
         elif name in _PATCHES:
             crops["" if name == "image" else name] = to_frame(item, order)
         else:
-            raise GazezooError(unknown("patch", name, _PATCHES))
+            raise GazezooError(f"{name!r} is not a patch ({', '.join(_PATCHES)}), and its value is not a number.")
     if not crops:
         raise GazezooError(f"A dict needs a crop under one of: {', '.join(_PATCHES)}.")
     shown = [crops[name].image for name in ("right", "left", "face", "") if name in crops]

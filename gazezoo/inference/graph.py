@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazezoo.config.specs import Crop
 from gazezoo.data.columns import input_columns
 from gazezoo.geometry import to_angles
 from gazezoo.interfaces.columns import Direction
@@ -20,13 +19,12 @@ IMAGES = "images"
 class Graph(nn.Module):
     """Takes a tensor for each of `shapes`, in that order, and gives those of `OUTPUTS` that the model has."""
 
-    def __init__(self, model: GazeModel, crop: Crop | None) -> None:
+    def __init__(self, model: GazeModel) -> None:
         super().__init__()
         self.model = model
         self.pattern = model.pattern
         self.pattern.require_reach()
         self.frames = self.pattern.behind + 1 + self.pattern.ahead
-        self.anchors = self.pattern.anchors_for(crop)
         self.takes_one_crop = self.frames == 1 and (self.pattern.views_are_optional or not self.pattern.patches)
         self.pictures = (IMAGES,) if self.takes_one_crop or not self.pattern.patches else self.pattern.patches
         self.columns = {
@@ -80,8 +78,7 @@ class Graph(nn.Module):
         if not self.pattern.patches:
             return [self.model(self._by_view([given[IMAGES]] * len(self.pattern.offsets)).movedim(-1, -3), **columns)]
         answers = []
-        for anchor in self.anchors:
-            patches = self.pattern.roles[anchor]
+        for patches in self.pattern.roles.values():
             views = self._by_view([given[patch] for patch in patches]).movedim(-1, -3)
             answers.append(self.model(self.model.batch(views, patches=patches, **columns)))
         return answers

@@ -87,7 +87,7 @@ class Predictor:
             )
         if not cropped and self.config.label_frame == "head":
             raise GazezooError("This model gives gaze relative to the head, not the camera. Use it with --cropped.")
-        self.engine = Engine(task, runtime)
+        self.engine = Engine(loaded.network, runtime)
         self.pattern = self.engine.model.pattern
 
     @cached_property
@@ -240,7 +240,7 @@ class Predictor:
         for place in places:
             for track in held[place].by_track:
                 start = len(examples)
-                for example, matrix in examples_of(self.engine.model, self.config.crop, held, place, track, in_time):
+                for example, matrix in examples_of(self.engine.model, held, place, track, in_time):
                     examples.append(example)
                     matrices.append(matrix)
                 spans[place, track] = slice(start, len(examples))

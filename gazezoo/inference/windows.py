@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazezoo.config.specs import Crop as CropKind
 from gazezoo.data.pattern import EYES, Pattern
 from gazezoo.errors import GazezooError
 from gazezoo.inference.engine import Crop, Example
@@ -41,7 +40,7 @@ def pattern_for(model: GazeModel, patches: Sequence[str]) -> Pattern:
 
 
 def examples_of(
-    model: GazeModel, kind: CropKind | None, frames: Sequence[SeenFrame], place: int, track: int, in_time: bool
+    model: GazeModel, frames: Sequence[SeenFrame], place: int, track: int, in_time: bool
 ) -> list[tuple[Example, np.ndarray]]:
     """One face's examples, whose answers are averaged, each with the matrix from its answer to the camera's frame.
 
@@ -49,7 +48,7 @@ def examples_of(
     """
     here = frames[place].by_track[track]
     pattern = pattern_for(model, list(here.crops))
-    anchors = [patch for patch in pattern.anchors_for(kind) if patch in here.crops] or list(here.crops)
+    anchors = [patch for patch in pattern.roles if patch in here.crops] or list(here.crops)
     examples = []
     for anchor in anchors:
         patches = pattern.roles[anchor] if pattern.patches else (anchor,) * len(pattern.offsets)

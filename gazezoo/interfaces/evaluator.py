@@ -108,7 +108,7 @@ class Evaluator(Plugin, ABC):
             context: The data, and the way to run models on it.
 
         Returns:
-            A table like `context.predict`'s. The results are means of its `error_deg`.
+            A table like `context.predict`'s. The core works `error_deg` out anew from its angles.
         """
 
     def notes(self, task: GazeTask) -> list[str]:

@@ -105,7 +105,7 @@ class Task(nn.Module, Plugin, ABC):
     Attributes:
         batch_columns: Further columns of the table to put in each batch, by the name that they have there.
         measure: What `Step.score` is, for messages.
-        evaluator: How a bench scores it, unless the method or the user names another.
+        default_evaluator: How a bench scores it, unless the method or the user names another.
 
     Example:
         >>> class Autoencoder(gazezoo.Task):
@@ -118,7 +118,7 @@ class Task(nn.Module, Plugin, ABC):
 
     kind: ClassVar[str] = "task"
     measure: ClassVar[str] = "loss"
-    evaluator: ClassVar[str] = "probe"
+    default_evaluator: ClassVar[str] = "probe"
     batch_columns: Mapping[str, Column] = {}
     #: How to build this model again, and each part's code by its kind. The core sets both.
     spec: ModelSpec
@@ -182,7 +182,7 @@ class GazeTask(Task):
     """A task that gives one gaze for each example: what `eval`, `predict` and `export` work with.
 
     Change what it predicts in the hooks `maps` and `outputs` (or `features`, which `outputs` calls). Change how it
-    learns in `labels`, `side_loss` or `forward`, none of which runs in `predict`.
+    learns in `labels`, `side_task_loss` or `forward`, none of which runs in `predict`.
 
     Args:
         parts: Makes its parts.
@@ -195,7 +195,7 @@ class GazeTask(Task):
     """
 
     measure = "error (deg)"
-    evaluator = "score"
+    default_evaluator = "score"
     head: GazeHead
     #: What `labels` gives. Only a model that predicts "gaze" runs on users' pictures.
     predicts = "gaze"
@@ -240,14 +240,14 @@ class GazeTask(Task):
         errors = angular_error_deg(direction.detach(), truth)
         return Step(self.loss(outputs, targets, counted), errors[:, 0])
 
-    def side_loss(self, outputs: Outputs, batch: Batch) -> Tensor | float:
+    def side_task_loss(self, outputs: Outputs, batch: Batch) -> Tensor | float:
         """A scalar to add to the gaze loss, for side tasks whose labels are in `batch.columns`."""
         return 0.0
 
     def step_on(self, outputs: Outputs, batch: Batch) -> Step:
         """`step` on a batch's own labels, with the side loss added."""
         loss, score = self.step(outputs, batch.labels, batch.plan.counted)
-        return Step(loss + self.side_loss(outputs, batch), score)
+        return Step(loss + self.side_task_loss(outputs, batch), score)
 
     def forward(self, batch: Batch) -> Step:
         return self.step_on(self.outputs(self.maps(batch), batch.plan), batch)

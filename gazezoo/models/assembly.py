@@ -1,7 +1,7 @@
 """Builds a model from its spec, and refuses parts that do not fit together."""
 
 import copy
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -80,28 +80,39 @@ def build(spec: ModelSpec, *, pretrained: bool | Path = False, seed: int | None 
     With `seed` None, its weights are drawn from torch's own random numbers.
     """
     maker = PartMaker(spec, pretrained)
-    with nullcontext() if seed is None else seeded(seed):
-        task = maker.make(Task, parts=maker)
-    parts = {kind: part for kind, (_, part) in maker.made.items()}
-    task.spec = spec.replace(**parts, input=_settle_statistics(task.backbone, spec.input))
+    with _seeded_unless_none(seed):
+        task = maker.make(Task, parts=maker).eval()
+        parts = {kind: part for kind, (_, part) in maker.made.items()}
+        task.spec = spec.replace(**parts, input=_settle_statistics(task.backbone, spec.input))
+        if any(map(nn.parameter.is_lazy, task.parameters())):
+            # A lazy layer makes its weights when it first runs.
+            try_out(task, seed=None)
+    if others := [key for key, value in task.state_dict().items() if not isinstance(value, Tensor)]:
+        raise GazezooError(
+            f"A model folder holds only tensors, and {others[0]} is not one. Keep that state in a buffer."
+        )
     inner = [made for made, _ in maker.made.values() if made is not task]
     task.fingerprints = {
         kind: fingerprint(made, part, leaving_out=inner if made is task else ())
         for kind, (made, part) in maker.made.items()
     }
-    return task.eval()
+    return task
+
+
+def _seeded_unless_none(seed: int | None) -> AbstractContextManager[None]:
+    return nullcontext() if seed is None else seeded(seed)
 
 
 def _settle_statistics(backbone: Backbone, spec: Input) -> Input:
     """Give the backbone the mean and std that the spec states, and write the backbone's own where it states none."""
     for name in ("mean", "std"):
         buffer: Tensor = getattr(backbone, name)
-        if (stated := getattr(spec, name)) is not None:
-            setattr(backbone, name, buffer.new_tensor(stated).view(3, 1, 1))
-        else:
-            # By way of text, which is the shortest number that gives the same float32 back.
-            channels = buffer.flatten().expand(3).numpy()
-            spec = spec.replace(**{name: tuple(float(str(value)) for value in channels)})
+        # By way of text, which is the shortest number that gives the same float32 back.
+        own = tuple(float(str(value)) for value in buffer.detach().flatten().expand(3).numpy())
+        stated = getattr(spec, name) or own
+        if stated != own:
+            buffer.data = buffer.new_tensor(stated).view(3, 1, 1)
+        spec = spec.replace(**{name: stated})
     return spec
 
 
@@ -145,14 +156,14 @@ def copy_of(module: M) -> M:
         return copy.deepcopy(module, computed)
 
 
-def try_out(task: Task) -> None:
+def try_out(task: Task, seed: int | None = 0) -> None:
     """Run one example through a new model, so that a misfit shows before any training."""
     spec = task.spec
     try:
         batch = trial_batch(task)
         if isinstance(task, GazeTask) and batch.plan.target.shape[1] != 1:
             raise ValueError("the sampler plans several results for an example, and a gaze model gives one")
-        with torch.no_grad(), seeded(0):
+        with torch.no_grad(), _seeded_unless_none(seed):
             task(batch)
     except (RuntimeError, ValueError, IndexError, KeyError, TypeError, AssertionError) as error:
         names = ", ".join(spec.parts[kind].name for kind in ("sampler", "backbone", "aggregator", "head", "loss"))

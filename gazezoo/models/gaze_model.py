@@ -16,7 +16,7 @@ from gazezoo.config.resolving import resolve
 from gazezoo.config.settings import flatten
 from gazezoo.config.specs import Part
 from gazezoo.data.columns import follow, to_values
-from gazezoo.data.pattern import Pattern
+from gazezoo.data.pattern import EYES, Pattern
 from gazezoo.data.transforms import preprocess_tensor, zoom, zoom_matrices
 from gazezoo.errors import GazezooError, unknown
 from gazezoo.interfaces.batch import Batch
@@ -27,6 +27,9 @@ from gazezoo.interfaces.task import GazeTask, columns_of
 from gazezoo.io.files import StrPath
 from gazezoo.models.assembly import build, for_evaluator, try_out
 
+#: No pixel in [0, 1] comes near this, even with noise added.
+_NOT_A_SHARE = 16
+
 
 class GazeModel(nn.Module):
     """A plain module from a batch of views to a `Gaze`. Make one with `create_model`, or take `Model.network`.
@@ -36,6 +39,7 @@ class GazeModel(nn.Module):
 
     Args:
         task: Holds its parts, and the two hooks that it calls.
+        anchored_at: The patches that anchored its training examples, for a sampler that would take any.
 
     Example:
         >>> model = gazezoo.create_model("shufflenet", "two-eyes", image_size="60x36")
@@ -45,9 +49,10 @@ class GazeModel(nn.Module):
         torch.Size([5])
     """
 
-    def __init__(self, task: GazeTask) -> None:
+    def __init__(self, task: GazeTask, anchored_at: Sequence[str] = EYES) -> None:
         super().__init__()
         self.task = task
+        self.anchored_at = anchored_at
         self.training = task.training
 
     def forward(self, views: Tensor | Batch, **columns: Any) -> Gaze:
@@ -67,6 +72,12 @@ class GazeModel(nn.Module):
 
     def loss(self, views: Tensor, labels: Tensor, **columns: Any) -> Tensor:
         """The method's own training loss, a scalar, for `labels` [B, 3] and the arguments of `forward`."""
+        labels = torch.as_tensor(labels, dtype=torch.float32, device=views.device)
+        if labels.shape != (len(views), 3):
+            raise GazezooError(
+                f"Labels are unit vectors [{len(views)}, 3], not {list(labels.shape)}. "
+                "gazezoo.geometry.to_vector makes them from angles."
+            )
         loss: Tensor = self.task(self.batch(views, labels, **columns)).loss
         return loss
 
@@ -97,7 +108,7 @@ class GazeModel(nn.Module):
     @cached_property
     def pattern(self) -> Pattern:
         with torch.inference_mode(False):
-            return Pattern.of(self.task.sampler)
+            return Pattern.of(self.task.sampler, self.anchored_at)
 
     @cached_property
     def one_crop_pattern(self) -> Pattern:
@@ -110,6 +121,8 @@ class GazeModel(nn.Module):
         """The `Batch` for the arguments of `forward` and `loss`. `patches` [V] may say what each view shows."""
         if views.ndim not in (4, 5) or views.shape[-3] not in (1, 3):
             raise GazezooError(f"Views are [B, C, H, W] or [B, V, C, H, W], not {list(views.shape)}.")
+        if views.is_floating_point() and not torch.compiler.is_compiling() and views.max() > _NOT_A_SHARE:
+            raise GazezooError("Float views are in [0, 1]. Divide these by 255, or pass them as uint8.")
         pattern = self.one_crop_pattern if views.ndim == 4 else self.pattern
         pattern.require_reach()
         count = views.shape[0]
@@ -213,7 +226,7 @@ def create_model(
     start = pretrained if isinstance(pretrained, bool) else Path(pretrained)
     task = build(resolved.model, pretrained=resolved.weights or start, seed=None)
     try_out(task)
-    evaluator, _ = create(Evaluator, resolved.evaluator.part(task.evaluator))
+    evaluator, _ = create(Evaluator, resolved.evaluator.part(task.default_evaluator))
     return GazeModel(for_evaluator(task, evaluator)).train()
 
 

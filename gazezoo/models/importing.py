@@ -31,7 +31,7 @@ def import_checkpoint(checkpoint: StrPath, out: StrPath, method: str | None = No
         >>> gazezoo.import_checkpoint("gaze360_model.pth.tar", "model")  # doctest: +SKIP
     """
     refuse_existing(Path(out))
-    read_checkpoint(Path(checkpoint), method).save(out)
+    read_checkpoint(Path(checkpoint), method).write(Path(out))
     return Path(out)
 
 

@@ -10,16 +10,19 @@ from torch import Tensor
 
 from gazezoo.config.document import Document
 from gazezoo.config.fingerprint import Fingerprint
-from gazezoo.config.specs import Crop, LabelFrame, ModelSpec, Settings
+from gazezoo.config.specs import Crop, LabelFrame, ModelSpec, RuntimeSpec, Settings
+from gazezoo.data.pattern import EYES
+from gazezoo.data.trial import trial_batch
 from gazezoo.errors import GazezooError, first
 from gazezoo.interfaces.dataset import LICENCE_NOT_STATED
 from gazezoo.interfaces.task import Task
 from gazezoo.io.files import StrPath, atomic, read_json, refuse_existing, write_bytes, write_json
-from gazezoo.models.assembly import build, require_gaze
+from gazezoo.models.assembly import build, copy_of, require_gaze
 from gazezoo.models.gaze_model import GazeModel
 from gazezoo.models.pretrained import misfit, read_weights
+from gazezoo.runtime.device import CPU, Runtime, seeded
 
-#: Format 1 has no `code`, and no `mean` or `std` in its input.
+#: Format 1 has no `code` or `anchors`, and no `mean` or `std` in its input.
 FORMAT = 2
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
@@ -42,6 +45,8 @@ class ModelConfig(Document):
     crop: Crop | None
     #: The training crops' width over their height. Eye crops are cut in this shape.
     aspect: PositiveFloat = 1
+    #: The patches that anchored its training examples, where the table named them.
+    anchors: list[str] = []
     label_frame: LabelFrame | None
     data: TrainingData
     licence: str
@@ -103,19 +108,46 @@ class Model:
     @property
     def network(self) -> GazeModel:
         """The module from views to gaze. It shares this model's weights."""
-        return GazeModel(require_gaze(self.task))
+        anchors = self.config.anchors or (EYES if self.config.crop in ("eye", None) else ["face"])
+        return GazeModel(require_gaze(self.task), anchors)
 
     def save(self, folder: StrPath) -> None:
-        """Write a new model folder. One that exists is never replaced."""
-        folder = Path(folder)
+        """Write a new model folder, unless it would open as another model. One that exists is never replaced."""
+        if problem := self._difference_when_opened():
+            raise GazezooError(
+                f"This model was changed after it was made, so its folder would open as another one: {problem}. "
+                "Make the change in a registered part, or keep these weights with torch.save(model.state_dict())."
+            )
+        self.write(Path(folder))
+
+    def _difference_when_opened(self) -> str | None:
+        """A folder holds parts' names, settings and tensors, and nothing else that was done to a module."""
+        exact = Runtime(RuntimeSpec(), CPU, "fp32", kernels=(), channels_last=False)
+        task = exact.place(copy_of(self.task)).float().eval()
+        opened = build(self.config.model)
+        if problem := mismatch(opened, task.state_dict()):
+            return problem
+        opened.load_state_dict(task.state_dict())
+        answers = []
+        for one in (task, opened):
+            with exact.running(one), seeded(0):
+                batch = trial_batch(one, 2)
+                answers.append([one.maps(batch), *one(batch)])
+        # An untrained network's maps may all be tiny, so the tolerance follows their size.
+        for ours, theirs in zip(*answers, strict=True):
+            if (ours - theirs).abs().max() > 1e-4 * ours.abs().max():
+                return "it answers otherwise"
+        return None
+
+    def write(self, folder: Path) -> None:
+        """`save` without its check, for a model that gazezoo itself has just made."""
         refuse_existing(folder)
         tensors = {key: value.detach().cpu().contiguous().clone() for key, value in self.task.state_dict().items()}
         with atomic(folder) as scratch:
             write_bytes(scratch / WEIGHTS, save(tensors))
-            self.write_config(scratch)
+            self._write_config(scratch)
 
-    def write_config(self, folder: Path) -> None:
-        """Write `config.json` alone, in today's format."""
+    def _write_config(self, folder: Path) -> None:
         config = self.config.replace(format=FORMAT, code=self.config.code or self.task.fingerprints)
         content = config.model_dump(mode="json")
         content["code"] = {kind: code.model_dump(exclude_unset=True) for kind, code in config.code.items()}

@@ -36,6 +36,11 @@ def crop_of(feed: SplitFeed) -> Crop | None:
     return "face" if patches == {"face"} else None
 
 
+def anchors_of(feed: SplitFeed) -> list[str]:
+    """The patches that anchor a feed's examples."""
+    return sorted(set(feed.samples.patch[feed.rows]) - {""})
+
+
 def aspect_of(feed: SplitFeed) -> float:
     """The width over the height of a feed's eye views, or else of its anchors."""
     anchors = feed.some(5)

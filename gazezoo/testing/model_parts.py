@@ -1,5 +1,6 @@
 """The contracts of the five interfaces."""
 
+import inspect
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from gazezoo import registry
-from gazezoo.config.parts import create
+from gazezoo.config.parts import create, takes
 from gazezoo.config.specs import Part
 from gazezoo.data.trial import trial_anchors
 from gazezoo.errors import GazezooError
@@ -52,6 +53,10 @@ def check_backbone(rules: Rules, part: Part) -> None:
         expect(maps.ndim == 4, f"its feature map has the shape {list(maps.shape)}, not [N, C, h, w].")
         expect_shape(maps, (4, backbone.map_width, *maps.shape[2:]), "Given its map_width, its feature map")
         expect_shape(backbone.embed(maps.unflatten(0, (2, 2))), (2, 2, backbone.width), "Its embedding")
+    if takes(type(backbone), "neck") and "neck" not in inspect.signature(type(backbone)).parameters:
+        with rules("settings"):
+            width = make_part(Backbone, part.given({"neck": 7})).width
+            expect(width == 7, "it takes `**settings`, and does not pass them on to gazezoo.Backbone.")
     check_module(rules, lambda: make_part(Backbone, part), lambda b, n: b.embed(b(images[:n])))
 
 

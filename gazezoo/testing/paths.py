@@ -19,14 +19,14 @@ from gazezoo.geometry import angular_error_deg, vectors_from_degrees
 from gazezoo.inference.folding import for_inference
 from gazezoo.inference.graph import IMAGES, Graph
 from gazezoo.inference.predictor import Predictor
-from gazezoo.interfaces.task import GazeTask, Task
+from gazezoo.interfaces.task import GazeTask, Task, overrides
 from gazezoo.models.assembly import copy_of
 from gazezoo.models.gaze_model import GazeModel
 from gazezoo.models.model_folder import Model
 from gazezoo.models.placement import place
 from gazezoo.runtime.device import Runtime, seeded
 from gazezoo.testing.rules import Rules, expect
-from gazezoo.training.validation import Validator
+from gazezoo.training.validation import PREDICTS_OTHERWISE, Validator, own_step
 
 _EXAMPLES = 2
 _SAME_DEG = 0.05
@@ -95,19 +95,15 @@ def check_paths_agree(rules: Rules, task: GazeTask) -> None:
         examples = trial_examples(task, FRAMES)
         samples = examples.samples
         crop: Crop = "eye" if samples.patch[pattern.anchor] in EYES else "face"
-        anchors = pattern.anchors_for(crop) if pattern.patches else [samples.patch[pattern.anchor]]
+        anchors = list(pattern.roles) if pattern.patches else [samples.patch[pattern.anchor]]
         examples.rows = np.concatenate([samples.beside(np.array([pattern.anchor]), patch) for patch in anchors])
 
         scored = predict_feed(task, examples)
-        error = scored["error_deg"].mean()
-        if task.measure == GazeTask.measure:
-            in_step = task(examples.batch(examples.rows)).score.mean().item()
-            expect(
-                abs(in_step - error) < _SAME_DEG,
-                f"its `forward` has an error of {in_step:.2f}°, and eval {error:.2f}°. "
-                "Change what a task predicts in `maps` or `outputs`, which every path calls.",
-            )
-            _expect_same_error("validation", Validator(task, examples, None)().score, error)
+        batch = examples.batch(examples.rows)
+        expect(own_step(task, batch, model(batch).direction)[1], f"it {PREDICTS_OTHERWISE}")
+        # A task with a step of its own may also have a measure of its own.
+        if not overrides(task, GazeTask, "forward", "step", "step_on"):
+            _expect_same_error("validation", Validator(task, examples, None)().score, scored["error_deg"].mean())
         # Without all of its views, `predict` refuses, or answers from fewer by the sampler's own leave.
         if task.predicts != "gaze" or pattern.out_of_reach or not pattern.at_hand.all():
             return
@@ -119,7 +115,7 @@ def check_paths_agree(rules: Rules, task: GazeTask) -> None:
         _expect_same_gaze("predict", torch.tensor(list(predictor.sequence(pictures))[pattern.behind].gaze), expected)
         # `export` refuses a model that asks which patch its one crop is.
         with suppress(GazezooError):
-            graph = Graph(model, crop)
+            graph = Graph(model)
             if not (graph.takes_one_crop and pattern.patches):
                 _expect_same_gaze("export", graph(_graph_inputs(graph, pictures))[2][0], expected)
 

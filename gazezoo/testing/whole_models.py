@@ -110,7 +110,7 @@ def _check_model(rules: Rules, spec: ModelSpec) -> None:
     with rules("model folder"), tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "model")
         config = ModelConfig(model=task.spec, crop=None, label_frame=None, data=TrainingData(dataset=""), licence="")
-        Model(task.eval(), config).save(folder)
+        Model(task.eval(), config).write(folder)
         reopened = read_model(folder).task
         expect(same(_outputs(reopened, 2), _outputs(task, 2)), "it answers otherwise from its model folder.")
     check_fast_path(rules, task)
@@ -142,6 +142,4 @@ def check_evaluator(rules: Rules, part: Part) -> None:
     with rules("predictions"):
         context = Context(source, runtime, "", "test")
         evaluator.check(task, context)
-        predictions = context.run(evaluator, runtime.place(copy_of(task)))
-        tested = source.samples.images[source.samples.having("split", "test")]
-        expect(predictions["image"].isin(tested).all(), "it scores images that are not in the test split.")
+        context.run(evaluator, runtime.place(copy_of(task)))

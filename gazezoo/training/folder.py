@@ -18,7 +18,7 @@ from gazezoo.models.provenance import versions
 from gazezoo.runtime.device import Runtime
 from gazezoo.training import format1
 from gazezoo.training.checkpoint import CHECKPOINT, CURVES, TENSORBOARD
-from gazezoo.training.spec import Training
+from gazezoo.training.spec import Training, differing_keys
 
 #: A record without `format` is of format 1.
 FORMAT = 2
@@ -98,7 +98,7 @@ def compare(folder: Path, training: Training, source: Source, runtime: Runtime) 
         return format1.compare(folder, record["identity"], training, source, runtime)
     if training.auto_precision and record["auto_precision"]:
         training = training.replace(precision=record["precision"])
-    return training, format1.differing_keys(record["identity"], training.identity())
+    return training, differing_keys(record["identity"], training.identity())
 
 
 def restate(model_folder: Path, source: Source, crop: Crop | None) -> None:

@@ -1,12 +1,12 @@
 """Recognizes a run of format 1, whose identity has the data's file times in it, and nothing about code."""
 
 import hashlib
+import math
 import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gazezoo import registry
@@ -20,15 +20,11 @@ from gazezoo.models.placement import place
 from gazezoo.models.pretrained import read_weights
 from gazezoo.runtime.device import Runtime
 from gazezoo.training.checkpoint import CHECKPOINT, CURVES, read_checkpoint
-from gazezoo.training.spec import Training
+from gazezoo.training.spec import Training, differing_keys
 from gazezoo.training.validation import Validator
 
 #: How closely a validation is repeated, as a share of its value, by the precision that it first ran in.
 _TOLERANCE = {"fp32": 1e-4, "bf16": 1e-2, "fp16": 1e-2}
-
-
-def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
-    return sorted(key for key in one | other if one.get(key) != other.get(key))
 
 
 def compare(
@@ -93,6 +89,8 @@ def _code_still_fits(
     runtime = place(task, runtime.but(precision="fp32", rank=0, world=1))
     with runtime.running(task):
         now = Validator(task, SplitFeed(source, task, "val", runtime, training.fold), training.recipe.val_samples)()
-    curves = pd.read_csv(folder / CURVES).set_index("step")
-    then = curves.loc[origin["best_step"], "val_loss"], origin["validation"]
-    return bool(np.allclose(now, then, rtol=_TOLERANCE[training.precision], atol=0))
+    pairs = [(now.score, origin["validation"])]
+    if training.model.loss.provider != registry.BUILT_IN and (folder / CURVES).exists():
+        curves = pd.read_csv(folder / CURVES).set_index("step")
+        pairs.append((now.loss, curves.loc[origin["best_step"], "val_loss"]))
+    return all(math.isclose(*pair, rel_tol=_TOLERANCE[training.precision]) for pair in pairs)

@@ -17,7 +17,7 @@ from gazezoo.io.progress import Progress
 from gazezoo.models.assembly import build, for_selection
 from gazezoo.models.model_folder import Model, ModelConfig, read_model
 from gazezoo.models.placement import place
-from gazezoo.models.provenance import aspect_of, training_data, versions
+from gazezoo.models.provenance import anchors_of, aspect_of, training_data, versions
 from gazezoo.runtime.device import Runtime, memory_errors
 from gazezoo.training import folder as run_folder
 from gazezoo.training.checkpoint import CHECKPOINT, State
@@ -142,7 +142,7 @@ def run_training(
     if runtime.leads:
         drawn = source.set_aside[training.fold]
         run_folder.write_record(folder, training, set_aside=drawn, skipped=source.skipped_images)
-        model.save(folder / MODEL)
+        model.write(folder / MODEL)
         (folder / CHECKPOINT).unlink(missing_ok=True)
     runtime.wait_for_all()
     return model
@@ -158,6 +158,7 @@ def _describe(training: Training, task: Task, state: State, train_feed: SplitFee
         model=training.model,
         crop=training.crop,
         aspect=aspect_of(train_feed),
+        anchors=anchors_of(train_feed),
         label_frame=source.info.label_frame,
         data=training_data(train_feed, val_feed, training.fold),
         licence=licence,

@@ -15,7 +15,7 @@ from gazezoo.data.content import Selection, content_id
 from gazezoo.data.feed import SplitFeed, wanted_columns
 from gazezoo.data.source import Source
 from gazezoo.data.trial import trial_examples
-from gazezoo.errors import GazezooError
+from gazezoo.errors import GazezooError, first
 from gazezoo.interfaces.task import Task
 from gazezoo.io.files import digest, reading
 from gazezoo.models.assembly import build, for_selection, try_out
@@ -124,3 +124,22 @@ def _written_out(resolved: Resolved, source: Source, task: Task) -> Recipe:
 def _file_digest(path: Path) -> str:
     with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    """What two identities differ in, down to a part's setting, or to a constant that its code reads."""
+    found = []
+    for key in sorted(one | other):
+        ours = one.get(key)
+        theirs = other.get(key)
+        if ours == theirs:
+            continue
+        if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+            found.append(key)
+        elif ours | {"settings": 0} == theirs | {"settings": 0}:
+            found += [f"{key}.{setting}" for setting in differing_keys(ours["settings"], theirs["settings"])]
+        elif ours | {"constants": 0} == theirs | {"constants": 0}:
+            found.append(f"{key} ({first(differing_keys(ours.get('constants', {}), theirs.get('constants', {})))})")
+        else:
+            found.append(key)
+    return found

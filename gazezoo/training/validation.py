@@ -1,16 +1,22 @@
 """A model's loss and measure on its validation examples."""
 
 import numpy as np
+from torch import Tensor
 
 from gazezoo.data.examples import Examples
 from gazezoo.geometry import angular_error_deg
 from gazezoo.interfaces.batch import Batch
+from gazezoo.interfaces.head import Gaze, Outputs
 from gazezoo.interfaces.task import GazeTask, Step, Task, overrides
 from gazezoo.io.messages import log
 from gazezoo.models.gaze_model import GazeModel
 from gazezoo.training.trainer import Validation
 
-_SAME_DEG = 0.1
+_SAME_DEG = 0.05
+PREDICTS_OTHERWISE = (
+    "answers otherwise in `forward` than through `maps` and `outputs`, which are all that validation, eval and "
+    "predict run. Move the difference into one of those two."
+)
 
 
 class Validator:
@@ -30,20 +36,39 @@ class Validator:
     def _sums(self, rows: np.ndarray) -> tuple[float, float]:
         batch = self._feed.batch(rows)
         task = self._task
-        measures_gaze = isinstance(task, GazeTask) and task.measure == GazeTask.measure
-        step = self._gaze_step(task, batch) if measures_gaze else task(batch)  # type: ignore[arg-type]
+        step = self._gaze_step(task, batch) if isinstance(task, GazeTask) else task(batch)
         return step.loss.item() * len(rows), step.score.sum().item()
 
     def _gaze_step(self, task: GazeTask, batch: Batch) -> Step:
-        """The error is that of the module which `eval` and `predict` run, whatever the task's own step says."""
+        """The measure is of the module that `eval` and `predict` run, even if the task's own step is not."""
         model = GazeModel(task)
         outputs = model.outputs(model.maps(batch), batch.plan)
-        errors = angular_error_deg(model.decode(outputs).direction, batch.labels)
-        own = task(batch) if overrides(task, GazeTask, "forward") else task.step_on(outputs, batch)
-        if not self._warned and (own.score.mean() - errors.mean()).abs() > _SAME_DEG:
+        if not overrides(task, GazeTask, "forward", "step", "step_on"):
+            return task.step_on(outputs, batch)
+        direction = model.decode(outputs).direction
+        own, agrees = own_step(task, batch, direction)
+        if agrees:
+            return own
+        if not self._warned:
             self._warned = True
-            log.warning(
-                f"The task {task.spec.task.name!r} answers otherwise in `forward` than through `maps` and `outputs`, "
-                "which are all that validation, eval and predict run. Move the difference into one of those two."
-            )
-        return Step(own.loss, errors)
+            log.warning(f"The task {task.spec.task.name!r} {PREDICTS_OTHERWISE}")
+        return Step(own.loss, angular_error_deg(direction, batch.labels))
+
+
+def own_step(task: GazeTask, batch: Batch, direction: Tensor) -> tuple[Step, bool]:
+    """A task's own step, which may measure in its own way, and whether it is about the predicted `direction` [B, 3]."""
+    decode = task.head.decode
+    decoded = []
+
+    def watched(outputs: Outputs) -> Gaze:
+        gaze = decode(outputs)
+        decoded.append(gaze.direction.flatten(0, -2))
+        return gaze
+
+    vars(task.head)["decode"] = watched
+    try:
+        step = task(batch)
+    finally:
+        del vars(task.head)["decode"]
+    alike = (angular_error_deg(one, direction).max() < _SAME_DEG for one in decoded if one.shape == direction.shape)
+    return step, not decoded or any(alike)

@@ -57,7 +57,7 @@ class TwoEyes(GazeTask):
             outputs["head_direction"] = self.side_head(features)
         return outputs
 
-    def side_loss(self, outputs: Outputs, batch: Batch) -> Tensor | float:
+    def side_task_loss(self, outputs: Outputs, batch: Batch) -> Tensor | float:
         if self.side_head is None:
             return 0.0
         truth = batch.columns[HEAD][:, 0]

@@ -3,15 +3,17 @@
 import os
 import subprocess
 import sys
+import types
 
 import pytest
 import torch
 
+import gazezoo
 from gazezoo.config.fingerprint import fingerprint
 from gazezoo.config.specs import Part
 
 CELL = '''
-import dataclasses, functools, logging, pathlib, threading
+import dataclasses, functools, logging, pathlib, pydantic, threading, time
 import numpy as np, torch, gazezoo
 from torch import nn
 
@@ -41,6 +43,27 @@ def make_shift(by):
 
 shift = make_shift(7)
 
+class Tuning(pydantic.BaseModel):
+    slope: float = 0.31
+
+class Fixed:
+    eps = 0.011
+
+SETTINGS = {"depth": 41, "size": None}
+LOOKED_UP = "by_name"
+STARTED = time.time()
+
+def by_name():
+    return 51
+
+@functools.singledispatch
+def overloaded(value):
+    return 0
+
+@overloaded.register
+def _(value: int):
+    return 61
+
 class Base(gazezoo.Backbone):
     @property
     def power(self):
@@ -55,6 +78,11 @@ class Net(Base):
 
     def __init__(self, pool="AvgPool2d"):
         super().__init__(nn.Sequential(nn.Conv2d(3, WIDTHS["inner"][0], 3), ACTIVATION(), getattr(nn, pool)(2)), 4)
+
+    def configure(self, layer):
+        layer.eps = Fixed.eps
+        SETTINGS["size"] = layer
+        return SETTINGS["depth"], Tuning().slope, globals()[LOOKED_UP](), overloaded(1), STARTED
 
     @torch.no_grad()
     def helper(self):
@@ -78,6 +106,7 @@ def fingerprint_of(cell, run_first=False):
     made = namespace["Net"]()
     if run_first:
         made(torch.rand(1, 3, 8, 8))
+        made.configure(made.trunk)
     return fingerprint(made, Part(name="net", provider="python"))
 
 
@@ -100,6 +129,11 @@ def fingerprint_of(cell, run_first=False):
         ("0.75", "0.5"),
         ("AvgPool2d", "MaxPool2d"),
         ("return 11", "return 12"),
+        ("0.31", "0.32"),
+        ("0.011", "0.012"),
+        ("41", "42"),
+        ("51", "52"),
+        ("61", "62"),
         ("{1, 5, 9}", "{1, 5}"),
         ("    passes = 0", "    passes = 0\n    revision = 2"),
     ],
@@ -123,6 +157,26 @@ def test_an_edit_to_anything_that_the_part_reaches_is_seen(old, new):
 def test_other_edits_are_not(old, new):
     assert old in CELL
     assert fingerprint_of(CELL.replace(old, new)) == fingerprint_of(CELL)
+
+
+def test_a_module_that_is_passed_on_and_a_part_that_is_asked_for_by_name_are_followed():
+    def of(gain, stride):
+        config = types.ModuleType("config")
+        config.GAIN = gain
+
+        @gazezoo.register("backbone", "inner")
+        class Inner(gazezoo.Backbone):
+            def __init__(self):
+                super().__init__(torch.nn.Conv2d(3, 4, 3, stride), 4)
+
+        class Outer(gazezoo.Backbone):
+            def __init__(self):
+                super().__init__(gazezoo.create_part(gazezoo.Backbone, "inner").trunk, 4)
+                self.config = config
+
+        return fingerprint(Outer(), Part(name="outer", provider="python"))
+
+    assert of(2, 1) != of(1, 1) == of(1, 1) != of(1, 2)
 
 
 def test_counters_and_caches_are_not_code():

@@ -183,9 +183,6 @@ class LeftThenTheNextRow(gazezoo.Sampler):
 
 
 class EitherEyeThenTheOther(gazezoo.Sampler):
-    def anchors(self, samples):
-        return samples.having("patch", "left", "right")
-
     def plan(self, samples, anchors, chance):
         other = np.where(samples.patch[anchors] == "left", *(samples.beside(anchors, eye) for eye in ("right", "left")))
         return Plan.of(np.stack([anchors, other], 1))
@@ -223,6 +220,16 @@ def test_a_model_that_asks_which_eye_it_sees_is_not_left_to_guess(eyes):
         predictor(crop)
 
 
+def test_anchors_that_are_row_numbers_are_refused(table):
+    @gazezoo.register("sampler", "numbers")
+    class Numbers(Having):
+        def anchors(self, samples):
+            return np.flatnonzero(samples.valid)
+
+    with pytest.raises(GazezooError, match="not row numbers"):
+        train_on(table, "run", sampler="numbers")
+
+
 def test_landmarks_train_as_a_side_task(eyes):
     @gazezoo.register("task", "pupils")
     class Pupils(gazezoo.GazeTask):
@@ -236,7 +243,7 @@ def test_landmarks_train_as_a_side_task(eyes):
             features = self.features(maps, plan)
             return {**self.head(features), "pupil": self.pupil(features)}
 
-        def side_loss(self, outputs, batch):
+        def side_task_loss(self, outputs, batch):
             return (outputs["pupil"] - batch.columns["pupil"][:, :, 0]).abs().mean()
 
     settings = BRIEF | {"task": "pupils", "steps": 150, "image_size": 24, "batch_size": 16, "erase": 0, "shift": 0.05}

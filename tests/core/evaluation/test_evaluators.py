@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import gazezoo
-from support import BRIEF, sets, train_on
+from support import BRIEF, read_rows, sets, train_on
 
 
 @pytest.fixture(autouse=True)
@@ -84,3 +84,15 @@ def test_eval_refuses_what_it_would_have_to_ignore(table, cli, setting, message)
     status, _, err = cli("eval", train_on(table, "run"), "--dataset", "table", "--data", table, *sets(setting))
     assert status == 2
     assert message in err
+
+
+def test_the_error_follows_an_evaluators_corrections(table):
+    @gazezoo.register("evaluator", "oracle")
+    class Oracle(gazezoo.Evaluator):
+        def evaluate(self, task, context):
+            found = context.predict(task, context.feed(task, context.split))
+            assert found["yaw_deg"].tolist() == [float(row["yaw_deg"]) for row in read_rows(table)[-9:]]
+            return found.assign(pred_yaw_deg=found["yaw_deg"], pred_pitch_deg=found["pitch_deg"] + 2)
+
+    row = bench(table, [{"name": "static", "set": {"evaluator": "oracle"}}])["static"]
+    assert (row.error_deg, row.coverage80) == (2, None)

@@ -253,3 +253,58 @@ def test_the_manuals_own_loop_runs():
     (code,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     exec(code, {})
     assert gazezoo.load_model("mine").config.crop == "face"
+
+
+@pytest.mark.parametrize("change", ["activation", "setting", "layers"])
+def test_a_module_that_was_changed_is_not_saved_as_one_that_was_not(change):
+    model = gazezoo.create_model("tiny", "static", image_size=16)
+    if change == "activation":
+        model.task.backbone.trunk[2] = nn.SiLU()
+    elif change == "setting":
+        model.task.head.relu = False
+    else:
+        model.task.head.linear = nn.Sequential(nn.Dropout(), model.task.head.linear)
+    with pytest.raises(GazezooError, match="would open as another"):
+        gazezoo.Model.of(model).save("mine")
+    assert not Path("mine").exists()
+
+
+def test_a_model_refuses_pixels_and_labels_that_cannot_be_meant():
+    model = gazezoo.create_model("tiny", "static", image_size=16)
+    with pytest.raises(GazezooError, match="Divide these by 255"):
+        model(255 * torch.rand(2, 3, 16, 16))
+    for shape in ((1, 3), (2, 2)):
+        with pytest.raises(GazezooError, match=r"unit vectors \[2, 3\]"):
+            model.loss(torch.rand(2, 3, 16, 16), torch.ones(shape))
+
+
+def test_a_task_keeps_its_own_measure_of_the_same_predictions(table, caplog):
+    @gazezoo.register("task", "mine")
+    class OwnMeasure(gazezoo.GazeTask):
+        def forward(self, batch):
+            step = super().forward(batch)
+            return gazezoo.Step(step.loss, 100 * step.score)
+
+    assert "all paths agree" in check_part("task", "mine")
+    folder = train_on(table, "run", "linear", task="mine")
+    error = gazezoo.evaluate(folder, dataset="table", data=table, split="val").rows[0].error_deg
+    assert gazezoo.load_model(folder).config.origin["validation"] == pytest.approx(100 * error, rel=1e-3)
+    assert "answers otherwise" not in caplog.text
+
+
+@pytest.mark.parametrize("habit", ["lazy layers", "its own statistics", "a setting called revision"])
+def test_a_backbone_may_have(table, habit):
+    @gazezoo.register("backbone", "tiny")
+    class Odd(gazezoo.Backbone):
+        def __init__(self, revision: str = "main"):
+            super().__init__(nn.LazyConv2d(4, 3) if habit == "lazy layers" else nn.Conv2d(3, 4, 3), 4)
+            if habit == "its own statistics":
+                self.mean = torch.tensor(0.5)
+                self.register_buffer("std", torch.full((1, 3, 1, 1), 0.25))
+            if habit == "a setting called revision":
+                self.revision = revision
+
+    folder = train_on(table, "run", "static-avg", precision="fp32")
+    assert train_on(table, "run", "static-avg", precision="fp32") == folder
+    error = gazezoo.evaluate(folder, dataset="table", data=table, split="val", precision="fp32").rows[0].error_deg
+    assert gazezoo.load_model(folder).config.origin["validation"] == pytest.approx(error, abs=1e-3)

@@ -87,6 +87,11 @@ class StraysFromItsSources(gazezoo.Sampler):
         return gazezoo.Plan.of(samples.window(anchors, np.array([0, 1])))
 
 
+class KeepsItsSettings(Tiny):
+    def __init__(self, **settings):
+        super().__init__()
+
+
 class LeavesTorch(Tiny):
     def feature_map(self, images):
         maps = self.trunk(images)
@@ -131,6 +136,7 @@ class ScoresTrainingPeople(gazezoo.Evaluator):
         ("sampler", OwnDice, "batch independence"),
         ("sampler", StraysFromItsSources, "sources"),
         ("backbone", ReadsItsOwnMemory, "placement"),
+        ("backbone", KeepsItsSettings, "settings"),
         ("backbone", LeavesTorch, "bfloat16"),
         ("task", PredictsInForward, "all paths agree"),
         ("task", PeeksAtRowNumbers, "all paths agree"),

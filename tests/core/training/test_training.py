@@ -149,3 +149,9 @@ def test_cuda_training_repeats_and_its_model_agrees_with_the_cpu(table, tmp_path
     gpu = gazezoo.evaluate(one, dataset="table", data=table, device="cuda", precision=precision)
     cpu = gazezoo.evaluate(one, dataset="table", data=table, device="cpu", precision="fp32")
     assert gpu.rows[0].error_deg == pytest.approx(cpu.rows[0].error_deg, abs=0.25)
+
+
+def test_a_refusal_names_the_setting_that_differs(table):
+    train_on(table, "run")
+    with pytest.raises(GazezooError, match=r"differs in: head\.sigma_start\."):
+        train_on(table, "run", **{"head.sigma_start": None})
