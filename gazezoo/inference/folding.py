@@ -25,14 +25,22 @@ def for_inference(task: GazeTask, runtime: Runtime) -> GazeTask:
         task = runtime.place(folded(exact.place(task)))
     if runtime.precision == "fp32":
         return task
-    trusted = is_built_in(task.spec)
-    cast = task if trusted else copy_of(task)
-    # Autocast would otherwise convert every weight again on every call.
-    for module in cast.backbone.trunk.modules():
+    if is_built_in(task.spec):
+        return _cast(task, runtime.dtype)
+    with suppress(Exception):  # A plugin may hold something that cannot be copied.
+        candidate = _cast(copy_of(task), runtime.dtype)
+        # A layer that runs with autocast switched off needs its float32 weights.
+        if failure_on(candidate, runtime, training=False) is None:
+            return candidate
+    return task
+
+
+def _cast(task: GazeTask, dtype: torch.dtype) -> GazeTask:
+    """In place. Autocast would otherwise convert every weight again on every call."""
+    for module in task.backbone.trunk.modules():
         if type(module) in (nn.Conv2d, nn.Linear):
-            module.to(runtime.dtype)
-    # A layer that runs with autocast switched off needs its float32 weights.
-    return cast if trusted or failure_on(cast, runtime, training=False) is None else task
+            module.to(dtype)
+    return task
 
 
 def folded(task: GazeTask) -> GazeTask:

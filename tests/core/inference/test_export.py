@@ -9,10 +9,16 @@ import pytest
 import gazezoo
 from support import noise, untrained
 
-#: `two-eyes` has other inputs, and tests of its own.
-METHODS = [
-    entry.name for entry in gazezoo.list_parts("method") if entry.provider == "gazezoo" and entry.name != "two-eyes"
-]
+
+def distinct_methods():
+    """Enough to cover each head, and each sampler with each of its aggregators. Eye methods have their own tests."""
+    by_piece = {}
+    for entry in gazezoo.list_parts("method"):
+        method = entry.document()
+        if entry.provider == "gazezoo" and method["sampler"] != "both-eyes":
+            by_piece.setdefault(str(method["head"]), entry.name)
+            by_piece.setdefault(str([method["sampler"], method["aggregator"]]), entry.name)
+    return sorted(set(by_piece.values()))
 
 
 def agrees(model, size):
@@ -34,7 +40,7 @@ def agrees(model, size):
     return [output.name for output in session.get_outputs()]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", distinct_methods())
 def test_every_method_exports_and_agrees(method):
     """A pretraining method is exported through its probe."""
     assert agrees(untrained(method, image_size=32), 32)[:3] == ["yaw_deg", "pitch_deg", "gaze"]
