@@ -32,6 +32,10 @@ class UnsupportedError(GazezooError):
     """
 
 
+class UnavailableError(GazezooError):
+    """An extra is not installed, or a download failed."""
+
+
 class TrainingError(GazezooError):
     """A training could not go on, although its input was accepted. A command then exits with 1, not 2.
 
@@ -102,4 +106,4 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         command = install_command(f"gazezoo[{extra}]")
-        raise GazezooError(f"This needs {error.name}, from the {extra!r} extra. Run: {command}") from error
+        raise UnavailableError(f"This needs {error.name}, from the {extra!r} extra. Run: {command}") from error

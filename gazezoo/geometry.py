@@ -4,6 +4,7 @@ Eye contact is (0, 0, -1). Positive yaw is toward the image's left, and positive
 Angles are keyword arguments and named fields, so that they cannot be swapped unnoticed.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -145,3 +146,61 @@ def unit(vectors: ArrayLike) -> Array:
     """
     array = np.asarray(vectors, dtype=float)
     return np.asarray(array / np.linalg.norm(array, axis=-1, keepdims=True))
+
+
+def degrees_of_vector(direction: ArrayLike) -> tuple[float, float]:
+    """`to_angles` for one direction, in plain numbers.
+
+    Args:
+        direction: [3] of any length.
+
+    Returns:
+        `yaw_deg` and `pitch_deg`, in that order.
+
+    Example:
+        >>> yaw_deg, pitch_deg = degrees_of_vector([-1, 0, -1])
+        >>> yaw_deg
+        45.0
+    """
+    x, y, z = np.asarray(direction, dtype=float).tolist()
+    return math.degrees(math.atan2(-x, -z)), math.degrees(math.atan2(-y, math.hypot(x, z)))
+
+
+def rotation_from_degrees(*, yaw_deg: float, pitch_deg: float, roll_deg: float = 0) -> Array:
+    """The rotation of a head that is first rolled, then pitched, and then turned by its yaw.
+
+    Args:
+        yaw_deg, pitch_deg: Where it points afterwards. It starts by facing the camera, along (0, 0, -1).
+        roll_deg: Positive is clockwise in the image.
+
+    Returns:
+        A matrix [3, 3] from the head's frame to the camera's.
+
+    Example:
+        >>> (rotation_from_degrees(yaw_deg=30, pitch_deg=0) @ [0, 0, -1])[0].round(3)
+        np.float64(-0.5)
+    """
+    radians = [math.radians(angle) for angle in (yaw_deg, pitch_deg, roll_deg)]
+    cos_yaw, cos_pitch, cos_roll = map(math.cos, radians)
+    sin_yaw, sin_pitch, sin_roll = map(math.sin, radians)
+    yaw = np.array([[cos_yaw, 0, sin_yaw], [0, 1, 0], [-sin_yaw, 0, cos_yaw]])
+    pitch = np.array([[1, 0, 0], [0, cos_pitch, sin_pitch], [0, -sin_pitch, cos_pitch]])
+    roll = np.array([[cos_roll, -sin_roll, 0], [sin_roll, cos_roll, 0], [0, 0, 1]])
+    return np.asarray(yaw @ pitch @ roll)
+
+
+def degrees_of_rotation(rotation: Array) -> tuple[float, float, float]:
+    """The inverse of `rotation_from_degrees`.
+
+    Args:
+        rotation: [3, 3].
+
+    Returns:
+        `yaw_deg`, `pitch_deg` and `roll_deg`, in that order.
+
+    Example:
+        >>> [round(angle) for angle in degrees_of_rotation(rotation_from_degrees(yaw_deg=3, pitch_deg=2, roll_deg=1))]
+        [3, 2, 1]
+    """
+    yaw_deg, pitch_deg = degrees_of_vector(-rotation[:, 2])
+    return yaw_deg, pitch_deg, math.degrees(math.atan2(rotation[1, 0], rotation[1, 1]))

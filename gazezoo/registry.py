@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from packaging.requirements import Requirement
 
-from gazezoo.errors import GazezooError, install_command, unknown
+from gazezoo.errors import GazezooError, UnavailableError, install_command, unknown
 
 T = TypeVar("T")
 
@@ -32,6 +32,7 @@ KINDS = {
     "model": "models",
     "importer": "importers",
     "detector": "detectors",
+    "locator": "locators",
 }
 #: The provider of parts that `register` adds.
 PYTHON = "python"
@@ -71,14 +72,20 @@ class Entry:
 
         if not isinstance(self.source, metadata.EntryPoint):
             return self.source
+        return read_yaml(self.file(f"{self.name}.yaml"))
+
+    def file(self, name: str) -> Path:
+        """A file or folder in the package that holds a method, recipe, suite or model."""
+        if not isinstance(self.source, metadata.EntryPoint):
+            raise GazezooError(f"The {self.kind} {self.name!r} was registered from Python, so it has no {name}.")
         top, *below = self.source.module.split(".")
         spec = importlib.util.find_spec(top)
         folders = spec.submodule_search_locations if spec else None
         for folder in folders or []:
-            path = Path(folder, *below, f"{self.name}.yaml")
-            if path.is_file():
-                return read_yaml(path)
-        raise GazezooError(f"The distribution {self.provider!r} has no {self.name}.yaml in {self.source.module}.")
+            path = Path(folder, *below, name)
+            if path.exists():
+                return path
+        raise GazezooError(f"The distribution {self.provider!r} has no {name} in {self.source.module}.")
 
     def load(self) -> Any:
         if not isinstance(self.source, metadata.EntryPoint):
@@ -92,7 +99,7 @@ class Entry:
                 return self.source.load()
         except (Exception, SystemExit) as error:
             if extra := self.missing_extra:
-                raise GazezooError(f"{part} needs an extra. Run: {install_command(extra)}") from error
+                raise UnavailableError(f"{part} needs an extra. Run: {install_command(extra)}") from error
             raise GazezooError(
                 f"{part} from the distribution {self.provider!r} failed to import "
                 f"({type(error).__name__}: {error}). Mend or uninstall that distribution."

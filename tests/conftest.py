@@ -1,5 +1,7 @@
 import os
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 # Tests run side by side and use small tensors, so each keeps to one thread, subprocesses included.
@@ -72,6 +74,14 @@ def trained(tmp_path_factory):
     return gazezoo.train(
         backbone="whole", method="static-wavg", out=tmp_path_factory.mktemp("trained"), settings=settings
     )
+
+
+@pytest.fixture(scope="session")
+def facekit(shared, tmp_path_factory):
+    """ICT-FaceKit's folder, as a clone has it."""
+    folder = tmp_path_factory.mktemp("ict")
+    subprocess.run([sys.executable, shared / "data" / "ict-facekit" / "unpack.py", folder], check=True)
+    return folder
 
 
 @pytest.fixture

@@ -188,7 +188,7 @@ GAZEHUB = {
         "Face Left Right Origin 3DGaze 3DHead 2DGaze 2DHead",
         [f"train/{n}" for n in ("train1", "train2", "valid")],
     ),
-    "eyediap": ("Face Left Right Origin 3DGaze 3DHead 2DGaze 2DHead Rmat", ["Cluster0", "Cluster1"]),
+    "eyediap": ("Face Left Right metapath 3DGaze 3DHead 2DGaze 2DHead Rvec Svec GazeOrigin", ["Cluster0", "Cluster1"]),
 }
 
 
@@ -222,7 +222,7 @@ def gazehub(root, kind, eyes=False):
                 else {"face": sample.image}
             )
             for patch, picture in pictures.items():
-                save(picture, root / "Image" / folder / patch / f"{row}.jpg")
+                save(picture, root / ("Image/train" if kind == "xgaze" else "Image") / folder / patch / f"{row}.jpg")
                 if file != "unused":
                     expected[f"{folder}/{patch}/{row}.jpg"] = Known(picture, sample.gaze)
         (labels / file).parent.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import torch
+from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import load_file
 from torch import nn
@@ -75,10 +76,10 @@ def write_rows(path, rows):
     return path
 
 
-def write_table(folder, splits=("train", "train", "train", "val", "test"), frames=9):
+def write_table(folder, splits=("train", "train", "train", "val", "test"), frames=9, seed=0):
     """One person for each split given. Each picture is noise with a bright side that tells its yaw."""
     folder.mkdir(parents=True)
-    rng, rows = np.random.default_rng(0), []
+    rng, rows = np.random.default_rng(seed), []
     for person, split in enumerate(splits):
         for frame in range(frames):
             yaw, name = round(rng.uniform(-40, 40), 2), f"p{person}_{frame}.png"
@@ -170,3 +171,10 @@ def noise(count, size=(48, 32)):
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+@st.composite
+def damaged(draw, content, marks):
+    """A file with one of `marks` put in somewhere, and the number of the line that has it, from 0."""
+    place = draw(st.integers(0, len(content)))
+    return content[:place] + draw(st.sampled_from(marks)) + content[place:], content[:place].count("\n")

@@ -132,7 +132,7 @@ class _Worker:
 def run_in_processes(jobs: Sequence[Job], runtime: Runtime, out: Path, progress: Progress, count: int) -> Endings:
     """`count` jobs at a time. They take the GPUs in turn, or share out the CPU's threads."""
     count = max(1, min(count, len(jobs)))
-    gpus = torch.cuda.device_count() if runtime.spec.device in ("auto", "cuda") else 0
+    gpus = torch.cuda.device_count() if runtime.spec.device in ("auto", "cuda") and runtime.device.type == "cuda" else 0
     free = [runtime.spec.replace(device=f"cuda:{slot % gpus}") if gpus else runtime.spec for slot in range(count)]
     threads = max(1, torch.get_num_threads() // count)
     waiting = list(jobs)

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gazezoo.benchmark.earlier import find_folder, with_format1_name
+from gazezoo.benchmark.headings import Headings, true_headings
 from gazezoo.benchmark.jobs import Evaluation, EvaluationRecord, Job
 from gazezoo.benchmark.suite import Entry, Suite, Variant
 from gazezoo.config.fingerprint import fingerprint
 from gazezoo.config.parts import create, part_class, refuse_unknown_settings
-from gazezoo.config.resolving import Resolved, apply, resolve
+from gazezoo.config.resolving import Resolved, apply
 from gazezoo.config.specs import Part, Settings
 from gazezoo.data.content import Selection, content_id
 from gazezoo.data.feed import SplitFeed, wanted_columns
@@ -29,19 +30,12 @@ from gazezoo.models.pretrained import misfit
 from gazezoo.models.provenance import crop_of
 from gazezoo.reports.results import MEAN, TEST_MEAN
 from gazezoo.runtime.device import Runtime
+from gazezoo.training.fine_tuning import resolve_training
 from gazezoo.training.spec import Training, plan_training
 from gazezoo.training.trainer import step_counts
 
 #: Plans a training, or finds it among those planned before.
 Planner = Callable[[Resolved], tuple[Training, Task]]
-
-
-class Headings(NamedTuple):
-    """The row, column and table that a number stands under."""
-
-    backbone: str
-    method: str
-    variant: str
 
 
 @dataclass
@@ -125,11 +119,13 @@ class Grid:
         on_its_own_data = suite.dataset is None or suite.dataset.name == self.source.name
         recipe = suite.recipe if on_its_own_data and suite.recipe else info.recipe
         suites_layers = suite.set, backbone.set, method.set, variant.set
-        resolve_with = partial(resolve, Part(name=backbone.name), method.name, recipe, *suites_layers, parts=info.parts)
+        resolve_with = partial(
+            resolve_training, Part(name=backbone.name), method.name, recipe, *suites_layers, parts=info.parts
+        )
         resolved = resolve_with(layer)
         self._evaluator_settings += resolved.evaluator.by_name.items()
 
-        cell = TableCell(Headings(backbone.title, method.title, variant.label))
+        cell = TableCell(true_headings(backbone, method, variant, layer, resolve_with))
         self.cells.append(cell)
         try:
             self._fill(cell, resolved, *plan(resolved))
@@ -144,6 +140,7 @@ class Grid:
             cell.evaluations.clear()
 
     def _fill(self, cell: TableCell, resolved: Resolved, training: Training, task: Task) -> None:
+        training.require_start(task)
         changes = dict(resolved.at_evaluation)
         split = str(changes.pop("split", "test"))
         only_fold = str(changes.pop("fold", ""))
@@ -188,6 +185,7 @@ class Grid:
         tested = context.feed(scored, context.split)
         return {
             "selection": selection,
+            "samples": len(tested.rows),
             "data_id": content_id(self.source, selection, remember=self.runtime.spec.cache),
             "image_names": digest(tested.rows.tolist(), tested.samples.keys[tested.rows].tolist()),
         }

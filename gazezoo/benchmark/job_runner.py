@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from gazezoo.benchmark.jobs import Evaluation, EvaluationRecord, Job, SavedFigure
+from gazezoo.benchmark.jobs import Evaluation, EvaluationRecord, Job, SavedFigure, sha256_of
 from gazezoo.config.parts import create
 from gazezoo.data.feed import SplitFeed
 from gazezoo.data.source import Source
@@ -12,7 +12,8 @@ from gazezoo.evaluation.costs import measure
 from gazezoo.evaluation.scoring import MapsCache
 from gazezoo.interfaces.evaluator import Evaluator
 from gazezoo.interfaces.task import Task, overrides
-from gazezoo.io.files import slug, write_bytes, write_json, write_text
+from gazezoo.io.files import move_aside, slug, write_bytes, write_json, write_text
+from gazezoo.io.messages import log
 from gazezoo.io.progress import Progress
 from gazezoo.models.assembly import for_evaluator
 from gazezoo.models.gaze_model import GazeModel
@@ -79,13 +80,17 @@ class JobRunner:
         predictions = context.run(evaluator, task)
         train_mean = context.train_mean(task)
         if runtime.leads:
+            path = self.out / "predictions" / f"{evaluation.name}.csv"
+            if aside := move_aside([path], self.out):
+                log.warning(f"{path} was edited or has no sound record, so it is written anew. It is kept in {aside}.")
+            write_text(path, csv_text(predictions))
             record = EvaluationRecord(
                 cost=measure(GazeModel(task), runtime),
                 train_mean=train_mean,
                 model=model_folder.relative_to(self.out).as_posix(),
-                predictions=f"predictions/{evaluation.name}.csv",
+                predictions=path.relative_to(self.out).as_posix(),
+                predictions_sha256=sha256_of(path),
                 runtime=runtime.describe(),
                 figures=figures,
             )
-            write_text(self.out / record.predictions, csv_text(predictions))
             write_json(self.job.record_path(evaluation.name, self.out), record.model_dump())

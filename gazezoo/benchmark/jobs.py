@@ -1,5 +1,6 @@
 """A job is one training and the evaluations of its model. Its files are named by what they depend on."""
 
+import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from gazezoo.config.document import Document
 from gazezoo.config.fingerprint import Fingerprint
 from gazezoo.config.specs import ModelSpec, Part
 from gazezoo.data.content import Selection
+from gazezoo.errors import GazezooError
 from gazezoo.evaluation.costs import Cost
 from gazezoo.io.files import digest, read_json, slug
 from gazezoo.training.spec import Training
@@ -30,12 +32,13 @@ class Evaluation(Document):
     selection: Selection
     data_id: str
     image_names: str
+    samples: int = 0
     #: What a format 1 folder calls it, if it has it.
     format1_name: str = ""
 
     @property
     def name(self) -> str:
-        identity = self.model_dump(mode="json", exclude={"selection", "format1_name"})
+        identity = self.model_dump(mode="json", exclude={"selection", "samples", "format1_name"})
         return slug(self.model.backbone.name, self.model.method, digest(identity))
 
 
@@ -54,6 +57,8 @@ class EvaluationRecord(BaseModel):
     #: Relative to the bench's folder.
     model: str
     predictions: str
+    #: Of that file as it was written. Format 1 has none.
+    predictions_sha256: str = ""
     runtime: dict[str, str | int]
     figures: list[SavedFigure] = []
 
@@ -80,15 +85,32 @@ class Job(Document):
         return self.folder(out) / "cells" / f"{name}.json"
 
     def record(self, evaluation: Evaluation, out: Path) -> EvaluationRecord | None:
-        """None until the evaluation is done."""
+        """None until the evaluation is done, and again if its files are damaged or edited."""
         for name in filter(None, (evaluation.name, evaluation.format1_name)):
             if self.record_path(name, out).exists():
-                record = EvaluationRecord.model_validate(read_json(self.record_path(name, out)))
-                return record if (out / record.predictions).exists() else None
+                try:
+                    record = EvaluationRecord.model_validate(read_json(self.record_path(name, out)))
+                    return record if _is_as_written(record, evaluation, out) else None
+                except (GazezooError, OSError, ValueError, KeyError):
+                    return None
         return None
 
     def done(self, out: Path) -> bool:
         return all(self.record(evaluation, out) for evaluation in self.evaluations)
+
+
+def _is_as_written(record: EvaluationRecord, evaluation: Evaluation, out: Path) -> bool:
+    path = out / record.predictions
+    if record.predictions_sha256:
+        return sha256_of(path) == record.predictions_sha256
+    # All that can be told without a digest is whether each run still has every sample.
+    predictions = read_predictions(path)
+    return set(predictions["error_deg"].astype(float).groupby(predictions["repeat"]).count()) == {evaluation.samples}
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_predictions(path: Path) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Writes a bench's reports. Those of a different earlier bench move aside first."""
 
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,10 @@ def _file_name(job: Job, evaluation: Evaluation, out: Path) -> str:
 
 
 def _keep_other_reports(out: Path, identity: str) -> None:
-    earlier = read_json(out / _RECORD)["id"] if (out / _RECORD).exists() else identity
+    try:
+        earlier = read_json(out / _RECORD)["id"] if (out / _RECORD).exists() else identity
+    except (GazezooError, KeyError, TypeError):
+        earlier = f"damaged at {time.time()}"
     if earlier == identity:
         return
     for name in REPORT_FILES:
@@ -82,5 +86,6 @@ def _first_runs(grid: Grid) -> list[RunPredictions]:
         if records := cell.records(grid.out):
             predictions = read_predictions(grid.out / records[0].predictions)
             figures = [(title, caption, grid.out / path) for title, caption, path in records[0].figures]
+            figures = [figure for figure in figures if figure[2].is_file()]
             runs.append(RunPredictions(*cell.headings, predictions[predictions["repeat"] == 0], figures))
     return runs

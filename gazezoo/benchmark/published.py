@@ -1,6 +1,7 @@
 """Sets a paper's figures beside ours, where the two can be compared."""
 
-from gazezoo.benchmark.grid import Grid, Headings
+from gazezoo.benchmark.grid import Grid
+from gazezoo.benchmark.headings import Headings
 from gazezoo.benchmark.suite import Suite
 from gazezoo.config.parts import create
 from gazezoo.config.specs import Part
@@ -52,7 +53,7 @@ def _is_all_of(dataset: Part, grid: Grid) -> bool:
     source = grid.source
     if dataset.name != source.name or source.skipped or set(grid.folds) != set(source.folds):
         return False
-    _, written_out = create(Dataset, dataset, data=source.spec.path)
+    _, written_out = create(Dataset, dataset, data=source.spec.path, trust=source.spec.trust)
     return written_out == source.spec.dataset
 
 

@@ -1,5 +1,6 @@
 """`bench`: plan, check, run, merge and report."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
@@ -15,16 +16,18 @@ from gazezoo.benchmark.slurm import asks_for_gpus, run_on_slurm
 from gazezoo.benchmark.suite import Suite, chosen
 from gazezoo.config.document import load_document
 from gazezoo.config.settings import TrainOptions, flatten, take, take_data, take_runtime
-from gazezoo.config.specs import Part
-from gazezoo.data.feed import SplitFeed
+from gazezoo.config.specs import Part, check_seed
+from gazezoo.data.feed import SplitFeed, refuse_leaks
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError, import_extra
+from gazezoo.evaluation.guards import check_unseen
 from gazezoo.io.files import StrPath, digest, slug
 from gazezoo.io.messages import log
 from gazezoo.io.progress import Progress
 from gazezoo.models.assembly import build
 from gazezoo.reports.results import Results
 from gazezoo.runtime.device import Runtime
+from gazezoo.training.fine_tuning import starting_model
 from gazezoo.training.folder import is_finished, locked
 
 DEFAULT_DATASET = "synthetic"
@@ -68,22 +71,35 @@ class Bench:
         force: bool = False,
         **options: Unpack[TrainOptions],
     ) -> None:
-        if seed < 0:
-            raise GazezooError("--seed cannot be negative.")
+        check_seed(seed)
+        names_a_suite = suite is not None
         if suite is None:
             dataset = dataset or DEFAULT_DATASET
             has_suite = any(entry.name == dataset for entry in registry.list_parts("suite"))
             suite = dataset if has_suite else DEFAULT_SUITE
-        plan = _load_suite(suite, backbones, methods, seeds)
         layer = flatten(options)
+        if layer.get("init"):
+            start = starting_model(str(layer["init"])).config.model
+            backbones = backbones or [start.backbone.name]
+            methods = methods or (None if names_a_suite else [start.method])
+        plan = _load_suite(suite, backbones, methods, seeds)
         suite_layer = dict(plan.set)
 
         part = Part(name=dataset or DEFAULT_DATASET)
         if plan.dataset and dataset in (None, plan.dataset.name):
             part = plan.dataset
         self.slurm_settings = take(suite_layer, "slurm") | take(layer, "slurm")
-        self.runtime = Runtime.shared(take_runtime(layer))
-        if self.runtime.spec.precision == "auto" and asks_for_gpus(self.slurm_settings):
+        spec = take_runtime(layer)
+        #: Why this machine cannot run the jobs itself. A cluster's login node seldom has a GPU.
+        self._unusable: GazezooError | None = None
+        try:
+            self.runtime = Runtime.shared(spec)
+        except GazezooError as error:
+            if not re.fullmatch(r"cuda(:\d+)?", spec.device):
+                raise
+            self._unusable = error
+            self.runtime = Runtime.shared(spec.replace(device="cpu")).but(spec=spec)
+        if spec.precision == "auto" and (self._unusable or asks_for_gpus(self.slurm_settings)):
             # The submitting machine's own device says nothing about the cluster's.
             self.runtime = self.runtime.but(precision="bf16")
         self.source = Source(take_data(layer, part.given(take(suite_layer, "dataset")), data))
@@ -172,6 +188,8 @@ class Bench:
         self.runtime.wait_for_all()
 
     def _refuse_executor(self, jobs: int, slurm: bool) -> None:
+        if self._unusable and not slurm:
+            raise self._unusable
         ways = [jobs > 1, slurm, self.runtime.world > 1]
         if jobs < 1 or ways.count(True) > 1:
             raise GazezooError("Choose one of --jobs N (at least 1), --slurm and torchrun.")
@@ -206,8 +224,17 @@ class Bench:
             wanted += [(one.scored_model, split) for one in job.evaluations for split in one.selection.splits]
             for spec, split in wanted:
                 readings[digest(spec.task, spec.sampler, spec.input.shape, split, fold)] = spec, split, fold
+        by_fold: dict[str, dict[str, SplitFeed]] = {}
         for spec, split, fold in readings.values():
-            SplitFeed(self.source, build(spec), split, self.runtime, fold)
+            feed = SplitFeed(self.source, build(spec), split, self.runtime, fold)
+            # A dataset may draw its pictures at the size that is asked for, so only those of one size compare.
+            of_fold = by_fold.setdefault(digest(fold, spec.input.shape), {})
+            of_fold[split] = feed
+            refuse_leaks(list(of_fold.values()))
+        for job in to_do:
+            for one in job.evaluations if job.training.init else []:
+                feed = SplitFeed(self.source, build(one.scored_model), one.split, self.runtime, job.training.fold)
+                check_unseen(starting_model(job.training.init).config, feed, one.split)
 
 
 def _load_suite(
@@ -219,6 +246,9 @@ def _load_suite(
         "methods": chosen(suite.methods, methods),
         "seeds": suite.seeds if seeds is None else seeds,
     }
+    for kind in ("backbone", "method"):
+        if not changes[f"{kind}s"]:
+            raise GazezooError(f"No {kind} is named. Give --{kind}, or list {kind}s in the suite.")
     return Suite.parse({**dict(suite), **changes}, "Settings")
 
 

@@ -49,8 +49,8 @@ class Suite(Document):
     title: str = ""
     notes: list[str] = []
     dataset: Part | None = None
-    backbones: Annotated[list[Entry], BeforeValidator(_listed), Field(min_length=1)]
-    methods: Annotated[list[Entry], BeforeValidator(_listed), Field(min_length=1)]
+    backbones: Annotated[list[Entry], BeforeValidator(_listed)] = []
+    methods: Annotated[list[Entry], BeforeValidator(_listed)] = []
     variants: list[Variant] = []
     seeds: Annotated[PositiveInt, Field(le=1000)] = 3
     #: It belongs with `dataset`: on any other data, that data's default recipe is used.

@@ -31,6 +31,7 @@ def bench(
     image_size: o.ImageSize = None,
     pretrained: o.Pretrained = None,
     weights: o.Weights = None,
+    init: o.Init = None,
     device: o.Device = None,
     precision: o.Precision = None,
     cache: o.Cache = None,
@@ -57,6 +58,7 @@ def bench(
         image_size=image_size,
         pretrained=pretrained,
         weights=weights,
+        init=init,
         device=device,
         precision=precision,
         cache=cache,
@@ -74,9 +76,9 @@ def bench(
 
 
 def train(
-    backbone: Annotated[str, Option(metavar="NAME", help="See `gazezoo list backbones`.")],
-    method: Annotated[str, Option(metavar="NAME", help="See `gazezoo list methods`, or give a YAML file.")],
     out: Annotated[Path, Option(metavar="DIR", help="The model folder is written to DIR/model.")],
+    backbone: Annotated[str | None, Option(metavar="NAME", help="See `gazezoo list backbones`.")] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="See `gazezoo list methods`, or a YAML file.")] = None,
     dataset: o.Dataset = "synthetic",
     data: o.Data = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
@@ -88,6 +90,7 @@ def train(
     image_size: o.ImageSize = None,
     pretrained: o.Pretrained = None,
     weights: o.Weights = None,
+    init: o.Init = None,
     device: o.Device = None,
     precision: o.Precision = None,
     cache: o.Cache = None,
@@ -111,6 +114,7 @@ def train(
         image_size=image_size,
         pretrained=pretrained,
         weights=weights,
+        init=init,
         device=device,
         precision=precision,
         cache=cache,

@@ -3,12 +3,13 @@
 import gc
 import signal
 import sys
+from contextlib import suppress
 from importlib import metadata
 from typing import Annotated
 
 import typer
 
-from gazezoo.cli import data, learning, listing, models, plugins
+from gazezoo.cli import cache, data, learning, listing, models, plugins
 from gazezoo.cli.options import new_app
 from gazezoo.errors import GazezooError, TrainingError
 from gazezoo.io.messages import messages_on_stderr, printable
@@ -16,6 +17,7 @@ from gazezoo.runtime.process import tune_process
 
 app = new_app("A model zoo and benchmark runner for gaze estimation.")
 app.command("list")(listing.list_command)
+app.command()(listing.info)
 app.command()(learning.bench)
 app.command()(learning.train)
 app.command("eval")(learning.evaluate)
@@ -24,6 +26,7 @@ app.command("import")(models.import_command)
 app.command()(models.predict)
 app.command()(models.export)
 app.add_typer(data.app, name="data")
+app.add_typer(cache.app, name="cache")
 app.add_typer(plugins.app, name="plugins")
 
 
@@ -46,10 +49,17 @@ def main(arguments: list[str] | None = None) -> None:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with messages_on_stderr():
-            app(arguments, prog_name="gazezoo")
+            try:
+                app(arguments, prog_name="gazezoo")
+            finally:
+                sys.stdout.flush()
     except GazezooError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(1 if isinstance(error, TrainingError) else 2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"Error: {printable(place + (error.strerror or str(error)))}.", file=sys.stderr)
+        sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, previous)
 
@@ -60,5 +70,8 @@ def run() -> None:
     try:
         main()
     finally:
+        # Python would try a full disk or a closed pipe once more as it exits, and print a traceback.
+        with suppress(OSError):
+            sys.stdout.close()
         # Searching torch's objects for cycles at exit would take a second.
         gc.freeze()

@@ -50,11 +50,14 @@ def predict(
     ] = None,
     box: Annotated[list[str] | None, Option(metavar="L,T,R,B", help="Your own crop box. May be repeated.")] = None,
     boxes: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own boxes by source and frame, as JSON Lines.")
+        Path | None, Option(metavar="FILE", help="Your own boxes or eyes by source and frame, as JSON Lines.")
     ] = None,
     intrinsics: Annotated[str | None, Option(metavar="FX,FY,CX,CY", help="Your camera's, in pixels.")] = None,
     smooth: Annotated[float, Option(metavar="SECONDS", help="Average each track's gaze over about this long.")] = 0,
-    detector: Annotated[str, Option(metavar="NAME", help="See `gazezoo list detectors`.")] = "yunet",
+    detector: Annotated[
+        str | None, Option(metavar="NAME", help="near needs no download, and yunet also finds small faces.")
+    ] = None,
+    locator: Annotated[str, Option(metavar="NAME", help="See `gazezoo list locators`.")] = "eyes",
     device: o.Device = None,
     precision: o.Precision = None,
     set_: o.Set = None,
@@ -67,6 +70,7 @@ def predict(
         model,
         cropped=cropped,
         detector=detector,
+        locator=locator,
         intrinsics=None if intrinsics is None else _four_numbers(intrinsics, "--intrinsics"),
         smooth=smooth,
         device=device,

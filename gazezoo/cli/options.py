@@ -25,6 +25,7 @@ ImageSize = Annotated[str | None, Option(metavar="PIXELS", help="The input's sid
 Force = Annotated[bool, Option("--force", help="Train again, after moving what --out holds of it to earlier/.")]
 Pretrained = Annotated[bool | None, Option(help="Start from ImageNet weights. The default on real data.")]
 Weights = Annotated[Path | None, Option(metavar="FILE", help="Start the backbone from this file.")]
+Init = Annotated[str | None, Option(metavar="MODEL", help="Fine-tune this model: a folder, or a listed name.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1, ...")]
 Precision = Annotated[str | None, Option(metavar="NAME", help="auto, fp32, bf16 or fp16, for the backbone.")]
 Cache = Annotated[bool | None, Option(help="Decode each image once, into a file under GAZEZOO_CACHE. On by default.")]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from gazezoo.config.document import Document
 from gazezoo.config.specs import ImageSize, Settings
@@ -27,7 +27,15 @@ class Recipe(Document):
     image_size: ImageSize = 224
     #: Left open, backbones start from ImageNet weights unless the data is synthetic.
     pretrained: bool | None = None
+    optimizer: Literal["adamw", "muon"] = "adamw"
     lr: Annotated[float, Field(gt=0)] = 1e-4
+    #: The backbone's own peak learning rate, where it should differ.
+    backbone_lr: Annotated[float, Field(gt=0)] | None = None
+    #: Parts whose weights and batch statistics stay as they start.
+    freeze: Annotated[
+        tuple[Literal["backbone", "aggregator"], ...],
+        BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
+    ] = ()
     betas: tuple[Share, Share] = (0.9, 0.999)
     weight_decay: Annotated[float, Field(ge=0)] = 0
     schedule: Literal["constant", "cosine"] = "constant"
@@ -58,6 +66,8 @@ class Recipe(Document):
     def _one_budget(self) -> Self:
         if (self.epochs is None) == (self.steps is None):
             raise ValueError("Give either epochs or steps.")
+        if self.backbone_lr and "backbone" in self.freeze:
+            raise ValueError("A frozen backbone has no learning rate. Give freeze=backbone or backbone_lr.")
         if self.patience and self.choose_from:
             raise ValueError("patience may stop before any checkpoint can be chosen. Set choose_from=0 with it.")
         return self

@@ -13,6 +13,7 @@ from gazezoo.config.specs import METHOD_PARTS, MODEL_PARTS, Input, Method, Model
 from gazezoo.errors import GazezooError, unknown
 from gazezoo.io.files import StrPath
 
+FINE_TUNING = "fine-tune"
 _RECIPE_KEYS = Recipe.model_fields.keys() - {"description", "set", "parts"}
 
 
@@ -49,6 +50,8 @@ class Resolved:
     evaluator: EvaluatorChoice
     #: `eval.KEY`: what changes between training and scoring.
     at_evaluation: Settings
+    #: The model to fine-tune, by folder or name.
+    init: str = ""
 
 
 def resolve(
@@ -57,9 +60,19 @@ def resolve(
     recipe_name: str,
     *layers: Mapping[str, Any],
     parts: Mapping[str, Settings] | None = None,
+    start: ModelSpec | None = None,
 ) -> Resolved:
-    """The method, then its recipe, then the dataset's settings for `parts`, then each layer in turn."""
-    method = load_document(Method, "method", method_name)
+    """The method, then its recipe, then the dataset's settings for `parts`, then each layer in turn.
+
+    A model to fine-tune, the `start`, brings its backbone and input, and under its own method all of its parts.
+    """
+    keeps_parts = start is not None and str(method_name) == start.method
+    if start and keeps_parts and not any(entry.name == start.method for entry in registry.list_parts("method")):
+        method = Method.parse({kind: start.parts[kind] for kind in METHOD_PARTS}, start.method)
+    else:
+        method = load_document(Method, "method", method_name)
+    if start and not method.recipes:
+        recipe_name = FINE_TUNING
     for given in layers:
         recipe_name = str(given.get("recipe", recipe_name))
     recipe = load_document(Recipe, "recipe", method.recipes.get(recipe_name, recipe_name))
@@ -71,6 +84,9 @@ def resolve(
         spec = spec.replace(**{kind: part.given(_preset_settings(presets, kind, part))})
 
     recipe_fields = recipe.model_dump(include=_RECIPE_KEYS)
+    if start:
+        spec = _started_from(start, spec, keeps_parts)
+        recipe_fields |= {"image_size": start.input.size, "pretrained": False}
     weights = None
     evaluator = EvaluatorChoice(method.evaluator)
     at_evaluation: Settings = {}
@@ -107,6 +123,14 @@ def apply(spec: ModelSpec, layer: Mapping[str, Any], presets: Sequence[tuple[str
         else:
             raise GazezooError(unknown("setting", key, _known_keys(setting) - {key}))
     return spec
+
+
+def _started_from(start: ModelSpec, spec: ModelSpec, keeps_parts: bool) -> ModelSpec:
+    if not keeps_parts:
+        return spec.replace(backbone=start.backbone, input=start.input)
+    # What a model was told about errors outside its old training data does not hold for the new.
+    settings = {key: value for key, value in start.task.settings.items() if key != "added_uncertainty_deg"}
+    return start.replace(task=start.task.replace(settings=settings))
 
 
 def _method_spec(method: Method, name: StrPath, backbone: Part) -> ModelSpec:
@@ -147,4 +171,4 @@ def _known_keys(setting: str) -> set[str]:
     evaluators = [entry.name for entry in registry.list_parts("evaluator")]
     groups = [*MODEL_PARTS, "input", "dataset", "eval", "evaluator", *evaluators]
     dotted = [f"{group}.{setting or '*'}" for group in groups]
-    return {*_RECIPE_KEYS, *RuntimeSpec.model_fields, *METHOD_PARTS, "evaluator", *dotted}
+    return {*_RECIPE_KEYS, *RuntimeSpec.model_fields, *METHOD_PARTS, "evaluator", "init", *dotted}

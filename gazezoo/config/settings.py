@@ -29,6 +29,8 @@ class TrainOptions(RunOptions, total=False):
     image_size: int | str | tuple[int, int] | None
     pretrained: bool | None
     weights: StrPath | None
+    #: A model to fine-tune.
+    init: StrPath | None
     tensorboard: bool | None
 
 
@@ -59,6 +61,7 @@ def take_data(layer: dict[str, Any], dataset: Part, path: StrPath | None) -> Dat
         "dataset": dataset.given(take(layer, "dataset")),
         "path": path,
         "skip_unreadable": layer.pop("skip_unreadable", False),
+        "trust": layer.pop("trust", ()),
     }
     return DataSpec.parse(fields, "Settings")
 

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat
 
 from gazezoo.config.document import Document
+from gazezoo.errors import GazezooError
 
+MOST_SEED = 2**32 - 1
 Settings = dict[str, JsonValue]
 Crop = Literal["head", "face", "normalized-face", "eye"]
 LabelFrame = Literal["camera-ray", "camera", "normalized", "z-scaled", "head"]
@@ -161,6 +163,16 @@ class DataSpec(Document):
     path: Path | None = None
     #: Leave out images that cannot be read, instead of stopping. Results record which.
     skip_unreadable: bool = False
+    #: The questions about the data that the user has answered with "it is meant so".
+    trust: Annotated[
+        tuple[Literal["labels", "crops", "columns", "repeats"], ...],
+        BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
+    ] = ()
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed <= MOST_SEED:
+        raise GazezooError(f"--seed is from 0 to {MOST_SEED:,}.")
 
 
 class RuntimeSpec(Document):

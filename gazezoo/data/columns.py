@@ -52,5 +52,5 @@ def input_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
 
 
 def input_names(columns: Mapping[str, Column]) -> list[str]:
-    """The table's columns that a model cannot run without."""
+    """The table's columns that a model takes as inputs."""
     return list(dict.fromkeys(name for column in input_columns(columns).values() for name in column.names))

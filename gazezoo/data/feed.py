@@ -1,6 +1,6 @@
 """A model's examples in one split of a dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,6 +9,7 @@ from gazezoo import registry
 from gazezoo.config.recipe import Recipe
 from gazezoo.data.columns import input_columns
 from gazezoo.data.examples import Examples
+from gazezoo.data.leaks import refuse_shared_pictures
 from gazezoo.data.source import Source
 from gazezoo.data.splits import SPLITS
 from gazezoo.data.store import CachedStore, Store
@@ -64,7 +65,14 @@ class SplitFeed(Examples):
                 labels = np.broadcast_to(np.float32("nan"), (len(samples), 3))
             super().__init__(task, samples, rows, labels, store, runtime)
             self.plan(rows[:1])
+        #: Every row that an example may show.
+        self.sources = sources
+        self.store = store
         self._require_columns(sources, labels_too=split == "train")
+
+    def marked(self) -> tuple[np.ndarray, np.ndarray]:
+        """`sources`, and the marks of their pictures."""
+        return self.sources, self.store.marks(self.sources)
 
     @contextmanager
     def _naming_absent_columns(self) -> Iterator[None]:
@@ -100,6 +108,8 @@ class SplitFeed(Examples):
     def _require_columns(self, sources: np.ndarray, labels_too: bool) -> None:
         """An input must be in every row. A label may be absent from some, but training needs one at least."""
         for name, column in (self.columns if labels_too else input_columns(self.columns)).items():
+            if column.optional:
+                continue
             lacking = sources[np.isnan(self.cells[name][sources]).any(1)]
             needs = f"{self._method} needs {' and '.join(column.names[:2])}{', ...' if column.names[2:] else ''}"
             if len(lacking) == len(sources):
@@ -116,6 +126,13 @@ class SplitFeed(Examples):
             _, first_of_each = np.unique(recordings, return_index=True)
             rows = rng.permutation(rows[first_of_each])
         return rows
+
+
+def refuse_leaks(feeds: Sequence[SplitFeed]) -> None:
+    """Refuse a picture that is in the splits of two of these feeds, which are of one fold."""
+    if not feeds[0].source.may_repeat_pictures:
+        by_split = {feed.split: feed.marked() for feed in feeds if feed.split != "all"}
+        refuse_shared_pictures(feeds[0].samples, by_split)
 
 
 def _sources(task: Task, samples: Samples, anchors: np.ndarray) -> np.ndarray:

@@ -20,12 +20,13 @@ from gazezoo.io.files import digest
 class Source:
     def __init__(self, spec: DataSpec) -> None:
         _check_path(spec)
-        self.dataset, part = create(Dataset, spec.dataset, data=spec.path)
+        self.dataset, part = create(Dataset, spec.dataset, data=spec.path, trust=spec.trust)
         self.spec = spec.replace(dataset=part, path=spec.path.absolute() if spec.path else None)
         self.name = part.name
+        rows = self.dataset.rows()
         self.info = self.dataset.info
         #: Every row, before any split is drawn.
-        self.samples = Samples(self.dataset.rows(), self.info.patches, self.info.video)
+        self.samples = Samples(rows, self.info.patches, self.info.video)
         if not len(self.samples):
             raise GazezooError(f"{spec.path or self.name} has no samples.")
         splits.refuse_duplicates(self.samples)
@@ -33,8 +34,8 @@ class Source:
         self.set_aside: dict[str, dict[str, list[str]]] = {}
         #: The images that `skip_unreadable` has left out, with the reasons.
         self.skipped: dict[int, str] = {}
-        #: [N, 2] the width and height of each image that has been read without a cache, and otherwise zeros.
-        self.image_sizes = np.zeros((len(self.samples), 2), dtype=np.uint32)
+        #: [N] the size and mark of each image that has been read without a cache, and otherwise zeros.
+        self.image_facts = np.zeros(len(self.samples), dtype=[("size", "u4", 2), ("mark", "u8")])
         #: The content ids that have been worked out, by selection.
         self.content_ids: dict[object, str] = {}
         self._folds: dict[str, Samples] = {}
@@ -48,6 +49,23 @@ class Source:
     @property
     def skipped_images(self) -> list[str]:
         return sorted(self.samples.images[list(self.skipped)])
+
+    def split_rule(self) -> str:
+        """Whose split the open folds have, in words."""
+        drawn = {split for of_fold in self.set_aside.values() for split in of_fold}
+        unit = splits.unit_of(self.samples) or "image"
+        if "test" in drawn:
+            return f"drawn by {unit}"
+        return f"{self.info.split}, with validation drawn by {unit}" if drawn else self.info.split
+
+    def warnings(self) -> list[str]:
+        """What a reader of any result on this data must know."""
+        notes = []
+        if splits.unit_of(self.samples) != "subject":
+            notes.append("The data names no subjects, so people could not be kept apart: the error may be too low.")
+        if "repeats" in self.spec.trust:
+            notes.append("The same pictures were allowed on both sides of the split (trust=repeats).")
+        return notes
 
     def fold(self, name: str = "", *, check: bool = True) -> Samples:
         """The table with every row in a split."""
@@ -81,6 +99,15 @@ class Source:
         return ImageFiles([self.dataset.file(image) for image in self.samples.images], digest(self.spec.path))
 
     @property
+    def is_simply_drawn(self) -> bool:
+        """Whether two people's pictures may be alike by chance."""
+        return self.info.synthetic and not self.info.lifelike
+
+    @property
+    def may_repeat_pictures(self) -> bool:
+        return "repeats" in self.spec.trust or self.is_simply_drawn
+
+    @property
     def reading_settings(self) -> Settings:
         """The dataset's settings that may change what an image looks like."""
         settings = self.spec.dataset.settings
@@ -103,7 +130,7 @@ class Source:
     def subject_marks(self, samples: Samples, rows: np.ndarray) -> dict[str, str]:
         """A mark for each subject (or else clip) in `rows`, made from one of its images, and its name.
 
-        A model folder keeps the marks, so that `eval` knows these people again without their names.
+        This is how a model folder of format 1 knows the people that it has seen.
         """
         unit = splits.unit_of(samples)
         if unit is None:

@@ -1,5 +1,9 @@
 """Completes a dataset's splits, and refuses tables that would leak or mislead."""
 
+import re
+import unicodedata
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -19,6 +23,20 @@ def unit_of(samples: Samples) -> str | None:
     return None
 
 
+def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the first of those that differ from it only as `P-01`, `p1` and `p 1.0` do."""
+    first_of: dict[tuple[str, ...], str] = {}
+    return {name: first_of.setdefault(_bare(name), name) for name in sorted(names)}
+
+
+def _bare(name: str) -> tuple[str, ...]:
+    """Without case, punctuation, leading zeros, or the ".0" that a spreadsheet gives a number."""
+    text = re.sub(r"(?<=\d)[.,]0+$", "", unicodedata.normalize("NFKC", name).casefold())
+    runs = re.findall(r"\d+|\D+", text)
+    words = [run.lstrip("0") or "0" if run.isdecimal() else re.sub(r"[\s_\-.,']+", "", run) for run in runs]
+    return tuple(filter(None, words)) or (name,)
+
+
 def complete(samples: Samples) -> tuple[Samples, dict[str, list[str]]]:
     """Draw whichever of the validation and test splits is lacking, and say what went into each."""
     split = samples.rows["split"].to_numpy(dtype=object, copy=True)
@@ -33,6 +51,9 @@ def complete(samples: Samples) -> tuple[Samples, dict[str, list[str]]]:
     else:
         return samples, {}
     names = samples.rows[unit or "image"].astype(str)
+    if unit:
+        # One person under two spellings goes to one side.
+        names = names.map(_usual_spellings(names.unique()))
     # Ordered by a hash of the name: the draw ignores row order and the training seed.
     pool = sorted(names[split == "train"].unique(), key=digest)
     if len(pool) <= len(lacking):
@@ -50,21 +71,25 @@ def complete(samples: Samples) -> tuple[Samples, dict[str, list[str]]]:
 
 
 def overlap(samples: Samples, excused: tuple[str, ...] = ()) -> dict[str, list[str]]:
-    """Each subject (or else clip) that is in several splits, with those splits. Letter case is ignored."""
+    """Each subject (or else clip) that is in several splits, with those splits, however it is spelt."""
     unit = unit_of(samples)
     if unit is None:
         return {}
     used = samples.having("split", *set(SPLITS) - set(excused))
     pairs = samples.rows.loc[used, [unit, "split"]].drop_duplicates().astype(str)
-    sides = pairs.groupby(pairs[unit].str.casefold())["split"].unique()
-    return {str(name): sorted(splits) for name, splits in sides.items() if len(splits) > 1}
+    pairs["usual"] = pairs[unit].map(_usual_spellings(pairs[unit].unique()))
+    crossing = pairs[pairs.groupby("usual")["split"].transform("nunique") > 1]
+    return {" = ".join(sorted(set(one[unit]))): sorted(set(one["split"])) for _, one in crossing.groupby("usual")}
 
 
 def refuse_overlap(samples: Samples, excused: tuple[str, ...]) -> None:
     if shared := overlap(samples, excused):
         unit = unit_of(samples)
         names = first(f"{name} ({' and '.join(splits)})" for name, splits in shared.items())
-        raise GazezooError(f"A {unit} on both sides of a split flatters the error: {names}. Keep each {unit} in one.")
+        raise GazezooError(
+            f"A {unit} on both sides of a split flatters the error: {names}. "
+            f"Keep each {unit} in one, and give different ones clearly different names."
+        )
 
 
 def refuse_duplicates(samples: Samples) -> None:

@@ -35,7 +35,7 @@ def preprocess_tensor(crops: Tensor, spec: Input) -> Tensor:
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
     """Copy to the device without waiting for its queue."""
     tensor = torch.from_numpy(np.ascontiguousarray(array))
-    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def equalized(pixels: Tensor, spec: Input) -> Tensor:

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from gazezoo.config.naming import true_name
 from gazezoo.config.parts import create
 from gazezoo.config.resolving import EvaluatorChoice
 from gazezoo.config.settings import RunOptions, flatten, refuse_rest, take_data, take_description, take_runtime
 from gazezoo.config.specs import Part
+from gazezoo.data import leaks
+from gazezoo.data.feed import refuse_leaks
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError
 from gazezoo.evaluation.constants import constant
 from gazezoo.evaluation.context import Context
-from gazezoo.evaluation.guards import check_unseen, refuse_other_frame
+from gazezoo.evaluation.guards import check_unseen, refuse_lost_fold, refuse_other_frame, seen_people
+from gazezoo.interfaces.dataset import LICENCE_NOT_STATED
 from gazezoo.interfaces.evaluator import Evaluator
 from gazezoo.interfaces.task import GazeTask, Task
 from gazezoo.io.files import StrPath, refuse_existing
@@ -140,15 +144,25 @@ def _evaluate(
     with memory_errors():
         context = Context(source, place(task, runtime), fold, split)
         tested = context.feed(task, split)
+        refuse_lost_fold(config, source, split)
         notes = [*trained.code_changes(), *check_unseen(config, tested, split)]
         evaluator.check(task, context)
+        refuse_leaks([tested, *(context.feed(task, fitted_on) for fitted_on in evaluator.fits_on)])
         predictions = context.run(evaluator, task)
     if out is not None and runtime.leads:
         Model(task, _refitted(config, task, evaluator_part, context)).save(Path(out) / "model")
         log.info(f"The fitted model is in {Path(out) / 'model'}.")
 
     backbone = config.model.backbone.name
-    rows = summarize(predictions, backbone=backbone, method=config.model.method, shots=evaluator.shots)
+    ran = context.runtime.describe()
+    rows = summarize(
+        predictions,
+        backbone=backbone,
+        method=config.model.method if "pretraining" in config.origin else true_name(config.model),
+        shots=evaluator.shots,
+        device=ran["device"],
+        precision=ran["precision"],
+    )
     for name in evaluator.constant_predictors:
         direction = context.train_mean(task) if name == MEAN else None
         rows += summarize(constant(predictions, direction), backbone=backbone, method=name)
@@ -171,6 +185,13 @@ def _mismatches(config: ModelConfig, crop: str | None, source: Source) -> list[s
     notes = []
     if config.crop and crop and config.crop != crop:
         notes.append(f"The model was trained on {config.crop} crops, and these are {crop} crops.")
+    ours = config.label_frame
+    theirs = source.info.label_frame
+    if ours and theirs and ours != theirs:
+        notes.append(
+            f"The model's labels were in the {ours} frame, and these are in the {theirs} frame. "
+            "The difference counts as error."
+        )
     if config.data.synthetic and not source.info.synthetic:
         notes.append("The model was trained on synthetic data.")
     return notes
@@ -184,10 +205,12 @@ def _refitted(base: ModelConfig, task: GazeTask, evaluator: Part, context: Conte
     crop = crop_of(train)
     label_frame = info.label_frame
     licence = base.licence
-    if base.data.dataset == data.dataset:
+    # A dataset's name does not tell: every table is "table".
+    is_the_same_data = bool(seen_people(base.data, train)[0])
+    if is_the_same_data:
         crop = crop or base.crop
         label_frame = label_frame or base.label_frame
-    else:
+    if not is_the_same_data or (info.licence not in licence and info.licence != LICENCE_NOT_STATED):
         licence += f" Labels: {info.licence}."
     return base.replace(
         model=task.spec,
@@ -197,7 +220,7 @@ def _refitted(base: ModelConfig, task: GazeTask, evaluator: Part, context: Conte
         aspect=aspect_of(train),
         anchors=anchors_of(train),
         label_frame=label_frame,
-        data=data.replace(subjects=sorted({*data.subjects, *base.data.subjects})),
+        data=data.replace(pictures=leaks.joined(data.pictures, base.data.pictures), subjects=base.data.subjects),
         licence=licence,
         origin={evaluator.name: evaluator.settings, "pretraining": base.origin},
     )

@@ -30,7 +30,7 @@ class MapsCache:
         if not (self._room or self._maps) or overrides(task, Task, "maps"):
             return lambda batch, _: model.maps(batch)
         # The sums tell if an evaluator has changed the weights.
-        weights = [tensor.double().sum().item() for tensor in task.backbone.state_dict().values()]
+        weights = [tensor.cpu().double().sum().item() for tensor in task.backbone.state_dict().values()]
         name = digest(task.spec.model_dump(include={"sampler", "backbone", "input"}), weights)
 
         def maps(batch: Batch, rows: np.ndarray) -> Tensor:

@@ -1,11 +1,19 @@
 """The pinhole camera, and the data normalization of Zhang, Sugano and Bulling (ETRA 2018)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from gazezoo.errors import GazezooError
 from gazezoo.geometry import ray_frame
+
+_FOCAL_LENGTHS_PX = (10, 10**6)
+#: A camera's axis meets its frame within this share of each side from the middle.
+_OFF_CENTRE = 0.1
+#: The focal length, as a share of the longer side, that gives a view of 127°.
+_WIDEST_LENS = 0.25
 
 
 class Intrinsics(NamedTuple):
@@ -36,6 +44,31 @@ class Intrinsics(NamedTuple):
 
     def ray(self, x: float, y: float) -> np.ndarray:
         return np.array([(x - self.cx) / self.fx, (y - self.cy) / self.fy, 1])
+
+
+def checked_intrinsics(values: Sequence[float]) -> Intrinsics:
+    least, most = _FOCAL_LENGTHS_PX
+    if not (len(values) == 4 and all(abs(value) <= most for value in values) and min(values[:2]) >= least):
+        raise GazezooError(
+            f"The intrinsics are four numbers in pixels, fx,fy,cx,cy, with fx and fy from {least} to {most:,}."
+        )
+    return Intrinsics(*values)
+
+
+def require_fit(camera: Intrinsics, size: tuple[int, int], source: str) -> None:
+    """Refuse intrinsics that were measured at another size, or with the picture on its side."""
+    width, height = size
+    if min(camera.fx, camera.fy) < _WIDEST_LENS * max(size):
+        raise GazezooError(
+            f"{source} is {width}×{height}, so the intrinsics' focal length of {camera.fx:g} px would be a fisheye's. "
+            "Is it in mm? Give it in pixels. If it is right, add --set trust=intrinsics."
+        )
+    if max(abs(camera.cx / width - 0.5), abs(camera.cy / height - 0.5)) > _OFF_CENTRE:
+        raise GazezooError(
+            f"{source} is {width}×{height}, but the intrinsics have their centre at ({camera.cx:g}, {camera.cy:g}). "
+            "Were they measured at another size? Scale all four to this one. If the picture was cut from a larger "
+            "frame and they are right, add --set trust=intrinsics."
+        )
 
 
 @dataclass(frozen=True)

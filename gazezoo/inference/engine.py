@@ -52,7 +52,9 @@ class Engine:
         # The model is this engine's own, so the kernels stay on.
         self.runtime.kernels_in(self.model, training=False)
         self.input = task.spec.input
-        self.input_names = input_names(columns_of(task))
+        columns = columns_of(task)
+        self.input_names = input_names(columns)
+        self.required_inputs = input_names({name: column for name, column in columns.items() if not column.optional})
         self._at_once = self.runtime.views_at_once(self.input)
         # A task's own `maps` may look across an example's views, so a view's maps need not hold for the next.
         self._reuses_maps = not overrides(task, Task, "maps")
@@ -117,7 +119,10 @@ class Engine:
         if not self.input_names:
             return plan
         crops = [[crop or self._black for crop in example.crops] for example in examples]
-        given = [name for name in self.input_names if all(name in crop.cells for row in crops for crop in row)]
-        cells = {name: [[crop.cells[name] for crop in row] for row in crops] for name in given}
+        lacking = [
+            name for name in self.required_inputs if any(name not in crop.cells for row in crops for crop in row)
+        ]
+        given = [name for name in self.input_names if name not in lacking]
+        cells = {name: [[crop.cells.get(name, np.nan) for crop in row] for row in crops] for name in given}
         sizes = np.array([[crop.size for crop in row] for row in crops])
         return self.model.with_inputs(plan, self.model.column_values(cells, plan, sizes))

@@ -16,6 +16,7 @@ from gazezoo.geometry import angular_error_deg
 from gazezoo.inference.graph import OUTPUTS, Graph
 from gazezoo.io.files import StrPath, write_bytes
 from gazezoo.io.messages import log
+from gazezoo.io.output import refuse_foreign
 from gazezoo.models.loading import AnyModel, private_copy
 from gazezoo.runtime.device import Runtime
 
@@ -46,6 +47,7 @@ def export(model: AnyModel, out: StrPath) -> Path:
     onnxruntime.disable_telemetry_events()
     if path.suffix.lower() != ".onnx":
         raise GazezooError(f"--out must end in .onnx, not {path}.")
+    refuse_foreign(path, _is_our_export)
     loaded = private_copy(model)
     runtime = Runtime.alone(RuntimeSpec(device="cpu", precision="fp32")).but(channels_last=False)
     graph = Graph(runtime.place(loaded.network)).eval()
@@ -74,6 +76,14 @@ def export(model: AnyModel, out: StrPath) -> Path:
         raise GazezooError(f"onnxruntime differs from the model by {gap:.2f}°, so nothing was written.")
     write_bytes(path, content)
     return path
+
+
+def _is_our_export(path: Path) -> bool:
+    onnx = import_extra("onnx", "onnx")
+    try:
+        return any(entry.key == "gazezoo" for entry in onnx.load(path, load_external_data=False).metadata_props)
+    except import_extra("google.protobuf.message", "onnx").DecodeError:
+        return False
 
 
 def _convert(graph: Graph, inputs: dict[str, Tensor], outputs: list[str]) -> torch.onnx.ONNXProgram:

@@ -1,13 +1,14 @@
 """Frames from pictures, video files and webcams: upright, RGB, and one at a time."""
 
 import math
+import os
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -15,18 +16,14 @@ from PIL import Image
 from gazezoo.errors import GazezooError, import_extra
 from gazezoo.io.files import StrPath
 from gazezoo.io.images import read_image, upright_rgb
+from gazezoo.io.video import read_video
 
 OneImage = StrPath | Image.Image | np.ndarray
 #: An image, or one example's crops by their patch, with any input columns: {"left": ..., "head_yaw_deg": 5}.
 Picture = OneImage | Mapping[str, OneImage | float]
 ColourOrder = Literal["rgb", "bgr"]
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".gif", ".avif"}
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp"}
 WEBCAM = "webcam:"
-#: Real containers only. A playlist under a video's name would open other files and addresses.
-_CONTAINERS = "mov,matroska,avi,mpeg,mpegts,asf"
-_SHORT_BY_SECONDS = 0.5
 #: `image` is a crop whose patch is not known.
 _PATCHES = ("left", "right", "face", "image")
 
@@ -40,6 +37,8 @@ class Frame:
     #: For a frame that was given as crops: those by their patch, and the values of any input columns.
     patches: Mapping[str, Image.Image] = field(default_factory=dict)
     columns: Mapping[str, float] = field(default_factory=dict)
+    #: The frames a second of its video, where that is known.
+    rate_hz: float | None = None
 
 
 def to_frame(picture: Picture, order: ColourOrder | None = None, number: int = 0) -> Frame:
@@ -49,6 +48,9 @@ def to_frame(picture: Picture, order: ColourOrder | None = None, number: int = 0
         picture = _from_array(picture, order)
     if isinstance(picture, Image.Image):
         return Frame(upright_rgb(picture), number=number)
+    if not isinstance(picture, str | os.PathLike):
+        hint = " OpenCV gives None for a file or camera that it cannot read." if picture is None else ""
+        raise GazezooError(f"A picture is a path, a PIL image or a uint8 array, not {type(picture).__name__}.{hint}")
     return Frame(read_image(picture), str(picture), number)
 
 
@@ -92,34 +94,8 @@ def _from_crops(named: Mapping[str, OneImage | float], order: ColourOrder | None
 
 
 def video_frames(path: Path) -> Iterator[Frame]:
-    """Frames with the file's own timestamps. Damage raises an error after the frames that precede it."""
-    av = import_extra("av", "video")
-    number = 0
-    reached = 0.0
-    try:
-        with path.open("rb") as file, av.open(file, options={"format_whitelist": _CONTAINERS}) as container:
-            if not container.streams.video:
-                raise GazezooError(f"{path}: no video stream")
-            stream = container.streams.video[0]
-            for packet in container.demux():
-                if packet.pts is not None:
-                    reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if packet.stream is not stream:
-                    continue
-                for frame in packet.decode():
-                    yield Frame(_upright(frame), str(path), number, frame.time)
-                    number += 1
-            promised = (container.duration or 0) / av.time_base
-            if not number or (reached < promised - _SHORT_BY_SECONDS and not 0 < stream.frames <= number):
-                raise GazezooError(f"{path}: cut short, after {number} frames ({reached:.1f} s of {promised:.1f} s)")
-    except (av.FFmpegError, OSError) as error:
-        raise GazezooError(f"{path}: cannot be read after {number} frames ({error.strerror})") from error
-
-
-def _upright(frame: Any) -> Image.Image:
-    """A phone stores portrait video on its side, with the turn that shows it upright."""
-    image: Image.Image = frame.to_image()
-    return image.rotate(frame.rotation, expand=True) if frame.rotation else image
+    for shot in read_video(path):
+        yield Frame(shot.image, str(path), shot.number, shot.time_s, rate_hz=shot.rate_hz)
 
 
 def webcam_frames(name: str) -> Iterator[Frame]:
@@ -129,13 +105,14 @@ def webcam_frames(name: str) -> Iterator[Frame]:
     if not index.isdecimal():
         raise GazezooError(f"{name}: a webcam is named by its number, such as {WEBCAM}0")
     capture = cv2.VideoCapture(int(index))
+    rate_hz = max(0, capture.get(cv2.CAP_PROP_FPS)) or None
     start = time.monotonic()
     try:
         for number in count():
             read, pixels = capture.read()
             if not read:
                 raise GazezooError(f"{name}: gives no picture after {number} frames. Is it connected, and free?")
-            yield Frame(to_frame(pixels, "bgr").image, name, number, time.monotonic() - start)
+            yield Frame(to_frame(pixels, "bgr").image, name, number, time.monotonic() - start, rate_hz=rate_hz)
     finally:
         capture.release()
 

@@ -1,21 +1,17 @@
-"""What `predict` is given: pictures, folders, videos, webcams and tables, and the user's own boxes."""
+"""What `predict` is given: pictures, folders, videos, webcams and tables."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
-
-from gazezoo.config.document import explain
-from gazezoo.errors import GazezooError
-from gazezoo.inference.frames import IMAGE_SUFFIXES, VIDEO_SUFFIXES, WEBCAM, Frame, is_webcam
-from gazezoo.interfaces.detector import Box
-from gazezoo.io.files import StrPath, read_text
-
-#: HEIC is listed so that it is reported as unreadable, and not passed over as if it were no picture.
-_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".heic", ".heif"}
+from gazezoo.errors import GazezooError, first
+from gazezoo.inference.frames import WEBCAM, is_webcam
+from gazezoo.io.files import StrPath
+from gazezoo.io.messages import log
+from gazezoo.io.video import media_kind
 
 
 @dataclass(frozen=True)
@@ -41,24 +37,50 @@ def find_inputs(inputs: Sequence[StrPath], sequence: bool) -> list[Item]:
 
 
 def _expand(path: Path) -> Iterator[Item]:
-    def item(file: Path, name: Path) -> Item:
-        return Item(file, name, "video" if file.suffix.lower() in VIDEO_SUFFIXES else "image")
-
     if is_webcam(path):
         yield Item(path, Path(str(path).replace(":", "") + ".mp4"), "webcam")
-    elif path.is_dir():
-        files = (file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and not file.is_dir())
-        names = [file.relative_to(path) for file in files]
-        names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-        if not names:
-            raise GazezooError(f"{path} holds no image or video.")
-        yield from (item(path / name, name) for name in sorted(names, key=_natural))
-    elif path.exists() and path.suffix.lower() in (".csv", ".tsv"):
-        yield Item(path, Path(path.name), "table")
-    elif path.exists():
-        yield item(path, Path(path.name))
-    else:
+    elif os.path.isdir(path):
+        yield from _in_folder(path)
+    elif not os.path.exists(path):
         raise GazezooError(f"{path} does not exist. An input is an image, a video, a folder or {WEBCAM}0.")
+    elif path.suffix.lower() in (".csv", ".tsv"):
+        yield Item(path, Path(path.name), "table")
+    else:
+        yield Item(path, Path(path.name), media_kind(path) or "image")
+
+
+def _in_folder(folder: Path) -> list[Item]:
+    items = []
+    skipped = []
+    for path in sorted(_walk(folder), key=_natural):
+        name = path.relative_to(folder)
+        kind = None if path.name.startswith(".") else media_kind(path)
+        if kind:
+            items.append(Item(path, name, kind))
+        else:
+            skipped.append(name)
+    if not items:
+        raise GazezooError(f"{folder} holds no image or video.")
+    if skipped:
+        log.warning(f"{folder}: skipped {len(skipped):,} that are hidden, or no image or video: {first(skipped)}.")
+    return items
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    """The files below a folder, through links too. A subfolder that is hidden or was seen before stands for itself."""
+
+    def refuse(error: OSError) -> None:
+        raise GazezooError(f"Cannot list {error.filename}: {error.strerror}.")
+
+    seen = {top.resolve()}
+    for folder, subfolders, files in os.walk(top, onerror=refuse, followlinks=True):
+        yield from (Path(folder, name) for name in files)
+        for path in sorted((Path(folder, name) for name in subfolders), key=Path.is_symlink):
+            if path.name.startswith(".") or path.resolve() in seen:
+                subfolders.remove(path.name)
+                yield path
+            else:
+                seen.add(path.resolve())
 
 
 def group_by_patch(items: Sequence[Item], patches: Sequence[str]) -> list[dict[str, Path]]:
@@ -79,34 +101,3 @@ def group_by_patch(items: Sequence[Item], patches: Sequence[str]) -> list[dict[s
         if examples[example].setdefault(patch, item.path) != item.path:
             raise GazezooError(f"{examples[example][patch]} and {item.path} are named as the same {patch} crop.")
     return [{patch: paths[patch] for patch in patches if patch in paths} for paths in examples.values()]
-
-
-class _Line(BaseModel):
-    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
-    source: Path | None = None
-    frame: int | None = None
-    track: int | None = None
-
-
-class BoxFile:
-    """JSON Lines as `predict` writes them. A line without `source` or `frame` holds for every one."""
-
-    def __init__(self, path: Path, items: Sequence[Item]) -> None:
-        self._lines: dict[tuple[Path | None, int | None], list[_Line]] = {}
-        for number, text in enumerate(read_text(path).splitlines(), 1):
-            if not text.strip():
-                continue
-            try:
-                line = _Line.model_validate_json(text)
-            except ValidationError as error:
-                raise GazezooError(f"{path}, line {number}: {explain(error)}") from error
-            source = line.source.resolve() if line.source else None
-            self._lines.setdefault((source, line.frame), []).append(line)
-        if not {source for source, _ in self._lines} & {None, *(item.path.resolve() for item in items)}:
-            raise GazezooError(f"No line of {path} names one of the inputs as its source.")
-
-    def __call__(self, frame: Frame) -> list[Box] | dict[int, Box]:
-        keys = [(source, number) for source in (Path(frame.source).resolve(), None) for number in (frame.number, None)]
-        lines = [line for key in keys for line in self._lines.get(key, [])]
-        tracked = {line.track: line.box for line in lines if line.track is not None}
-        return tracked if len(tracked) == len(lines) else [line.box for line in lines]

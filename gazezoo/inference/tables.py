@@ -19,7 +19,9 @@ def table_predictions(
     engine: Engine, path: StrPath, label_frame: str | None, report: Callable[[GazezooError], None] | None
 ) -> Iterator[Prediction]:
     """One for each example, in the table's order. An image that cannot be read goes to `report`, or is an error."""
-    source = Source(DataSpec.parse({"dataset": _FORMAT, "path": path, "skip_unreadable": bool(report)}, "The table"))
+    # Its labels and its split play no part here.
+    fields = {"dataset": _FORMAT, "path": path, "skip_unreadable": bool(report), "trust": ["labels", "columns"]}
+    source = Source(DataSpec.parse(fields, "The table"))
     # Each image is needed about once, so a cache would only fill the disk.
     runtime = engine.runtime.but(spec=engine.runtime.spec.replace(cache=False))
     feed = SplitFeed(source, engine.model.task, "all", runtime, labelled=False)

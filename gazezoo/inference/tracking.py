@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from gazezoo.geometry import unit
-from gazezoo.interfaces.detector import Box
+from gazezoo.interfaces.locator import Box
 
 _LEAST_OVERLAP = 0.2
 #: A face that is lost for longer than this many frames comes back under a new number.

@@ -9,7 +9,8 @@ from gazezoo.data.pattern import EYES, Pattern
 from gazezoo.errors import GazezooError
 from gazezoo.inference.engine import Crop, Example
 from gazezoo.inference.frames import Frame
-from gazezoo.interfaces.detector import Box
+from gazezoo.inference.head_pose import HeadPose
+from gazezoo.interfaces.locator import Box, Eyes
 from gazezoo.models.gaze_model import GazeModel
 
 
@@ -20,6 +21,8 @@ class Sighting(NamedTuple):
     #: By patch, its crops, and the matrices from their label frames to the camera's.
     crops: dict[str, Crop]
     to_camera: dict[str, np.ndarray]
+    eyes: Eyes | None = None
+    pose: HeadPose | None = None
 
 
 class SeenFrame(NamedTuple):
@@ -40,11 +43,11 @@ def pattern_for(model: GazeModel, patches: Sequence[str]) -> Pattern:
 
 
 def examples_of(
-    model: GazeModel, frames: Sequence[SeenFrame], place: int, track: int, in_time: bool
+    model: GazeModel, frames: Sequence[SeenFrame], place: int, track: int, stride: int
 ) -> list[tuple[Example, np.ndarray]]:
     """One face's examples, whose answers are averaged, each with the matrix from its answer to the camera's frame.
 
-    A model that takes one eye has an example for each. Unless frames follow each other `in_time`, one fills a window.
+    A model that takes one eye has an example for each. A window takes every `stride`th frame, and at 0 just one.
     """
     here = frames[place].by_track[track]
     pattern = pattern_for(model, list(here.crops))
@@ -53,7 +56,7 @@ def examples_of(
     for anchor in anchors:
         patches = pattern.roles[anchor] if pattern.patches else (anchor,) * len(pattern.offsets)
         crops = [
-            _toward(frames, place, track, offset if in_time else 0).crops.get(patch) if at_hand else None
+            _toward(frames, place, track, offset * stride).crops.get(patch) if at_hand else None
             for offset, patch, at_hand in zip(pattern.offsets, patches, pattern.at_hand, strict=True)
         ]
         to_camera = here.to_camera[anchor]

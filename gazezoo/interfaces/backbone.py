@@ -19,7 +19,7 @@ class Weights:
     """Where a backbone's ImageNet weights come from, and on what terms. Both go into the model folder.
 
     Args:
-        source: Their name or address.
+        source: Their name or address, or nothing if this network has none.
         licence: Their terms.
 
     Example:

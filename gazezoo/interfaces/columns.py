@@ -19,6 +19,7 @@ class Column(ABC):
     Args:
         is_input: An input reaches the model on every path, in `plan.inputs`, and every example must have it.
             Otherwise it is a label: it is only in `batch.columns`, and NaN where a row has none.
+        optional: The model also trains and runs on data that lacks it altogether, and is then given NaN.
 
     Example:
         >>> class Posed(gazezoo.GazeTask):
@@ -26,6 +27,7 @@ class Column(ABC):
     """
 
     is_input: bool = False
+    optional: bool = False
 
     @property
     @abstractmethod

@@ -27,12 +27,14 @@ class DatasetInfo:
         licence: Its terms, which go into model folders and reports.
         split: Whose split this is, for the protocol that each result names.
         synthetic: Whether its pictures are drawn. Every result on it then says so.
+        lifelike: Whether drawn pictures are meant to teach a model about real faces.
         patches: The patches that `crop` describes and that supervised methods use. Left open, all rows.
         overlapping_splits: Splits that the dataset's own protocol lets share subjects with others.
         official: Official sample counts by split and subset, for `gazezoo data check`.
         recipe: The recipe to use when none is named.
         parts: Settings that a part needs on this data, under keys such as `sampler basis`. Users can override them.
         video: Whether a clip's frames follow each other in time, as frame windows need.
+        frame_rate_hz: Its frames a second. `predict` then gives a model windows of the same length in time.
 
     Example:
         >>> info = gazezoo.DatasetInfo(crop="eye", label_frame="head", licence="CC0", split="by person")
@@ -45,12 +47,14 @@ class DatasetInfo:
     licence: str = LICENCE_NOT_STATED
     split: str
     synthetic: bool = False
+    lifelike: bool = False
     patches: tuple[str, ...] | None = None
     overlapping_splits: tuple[str, ...] = ()
     official: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     recipe: str = "default"
     parts: Mapping[str, Settings] = field(default_factory=dict)
     video: bool = True
+    frame_rate_hz: float | None = None
 
 
 class Dataset(Plugin, ABC):

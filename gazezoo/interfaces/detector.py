@@ -7,10 +7,8 @@ from typing import ClassVar
 import numpy as np
 from PIL import Image
 
+from gazezoo.interfaces.locator import Box, Eyes
 from gazezoo.interfaces.plugin import Plugin
-
-#: Left, top, right and bottom, in pixels of the upright picture.
-Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,8 @@ class Face:
     Args:
         box: Left, top, right and bottom in pixels, from the top of the forehead to the chin.
         landmarks: [5, 2] eye centres, nose tip and mouth corners, each pair from the image's left.
-            Normalized crops and eye crops need them.
+            They are the locator's first guess, and stand in for it where it sees no eyes.
+        eyes: From a detector that locates them itself.
 
     Example:
         >>> face = gazezoo.Face((10, 20, 110, 150))
@@ -28,6 +27,7 @@ class Face:
 
     box: Box
     landmarks: np.ndarray | None = None
+    eyes: Eyes | None = None
 
 
 class Detector(Plugin, ABC):
@@ -40,6 +40,10 @@ class Detector(Plugin, ABC):
     """
 
     kind: ClassVar[str] = "detector"
+    #: While every known face's eyes can be followed, a video is searched for new faces once in this many frames.
+    search_every: ClassVar[int] = 1
+    #: What to tell a user in whose pictures it found nothing.
+    advice: ClassVar[str] = ""
 
     @abstractmethod
     def detect(self, image: Image.Image) -> list[Face]:

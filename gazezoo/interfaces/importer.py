@@ -23,6 +23,8 @@ class Layout:
         image_size: A square's side, or (width, height).
         crop, label_frame: What the model takes and gives.
         dataset, licence: What it was trained on, and its terms.
+        frame_rate_hz: The frames a second of its training clips.
+        doubt: Why other models may have these very tensors. The user then has to name the method.
 
     Example:
         >>> layout = gazezoo.Layout(
@@ -39,6 +41,8 @@ class Layout:
     label_frame: LabelFrame
     dataset: str
     licence: str
+    frame_rate_hz: float | None = None
+    doubt: str = ""
 
 
 class Importer(Plugin, ABC):

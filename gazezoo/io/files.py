@@ -7,45 +7,85 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 from platformdirs import user_cache_path
 
 from gazezoo.errors import GazezooError
 
 StrPath = str | os.PathLike[str]
 
+#: A file's name may have 255 bytes, and a letter up to four.
+_STEM_IN_SCRATCH = 50
+_PARTIALS = f".*.{'[0-9a-f]' * 8}.partial*"
+#: Windows' own, for the most used scripts. Central Europe's cannot be told from Western Europe's in a list of names.
+_ENCODINGS = ["utf_16", "cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path. The file or folder written there takes the name `path` once it is whole."""
-    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    """Write a file or folder so that it is either whole or absent.
+
+    Args:
+        path: Its name once it is whole.
+
+    Returns:
+        A context manager that gives the scratch path to write to.
+
+    Example:
+        >>> with gazezoo.atomic(Path("notes.txt")) as scratch:
+        ...     _ = scratch.write_text("whole")
+    """
+    with scratch_beside(path) as scratch:
+        yield scratch
+        put_in_place(scratch, path)
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A hidden name to write `path` under. Whatever is still there at the end is removed."""
+    scratch = path.with_name(f".{path.stem[:_STEM_IN_SCRATCH]}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        if scratch.is_file():
-            with scratch.open("r+b") as file:
-                os.fsync(file.fileno())
-        scratch.replace(path)
     except OSError as error:
         raise GazezooError(f"Cannot write {path}: {error.strerror or error}. What was there is kept.") from error
     finally:
         _remove(scratch)
 
 
+def put_in_place(scratch: Path, path: Path) -> None:
+    if scratch.is_file():
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())
+    scratch.replace(path)
+
+
 def remove_partials(folder: Path) -> None:
     """Delete what killed writers left in a folder. The caller must hold that folder's lock."""
-    for path in folder.glob(f".*.{'[0-9a-f]' * 8}.partial*"):
+    for path in folder.glob(_PARTIALS):
         _remove(path)
 
 
+def remove_partials_of(paths: Iterable[Path], older_than: float) -> None:
+    """Delete what killed writers of these files left, if it has not been written to since that time."""
+    stems = {(path.parent, f".{path.stem[:_STEM_IN_SCRATCH]}") for path in paths}
+    for folder in {folder for folder, _ in stems}:
+        for path in folder.glob(_PARTIALS):
+            stem = path.name.rpartition(".partial")[0].rpartition(".")[0]
+            with suppress(OSError):
+                if (folder, stem) in stems and path.stat().st_mtime < older_than:
+                    _remove(path)
+
+
 def _remove(path: Path) -> None:
-    if path.is_dir():
+    if os.path.isdir(path):
         shutil.rmtree(path)
-    elif path.exists():
+    elif os.path.exists(path):
         path.unlink()
 
 
@@ -90,7 +130,7 @@ def reading(path: StrPath) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    """Read a UTF-8 file, with or without a byte-order mark.
+    """Read a text file in UTF-8, or in any encoding that Excel, Notepad or PowerShell saves.
 
     Args:
         path: The file.
@@ -102,8 +142,22 @@ def read_text(path: Path) -> str:
         >>> gazezoo.read_text(Path("labels.csv"))[:5]
         'image'
     """
+    require_regular_file(path)
     with reading(path):
-        return path.read_text(encoding="utf-8-sig")
+        content = path.read_bytes()
+    # A short text in UTF-8 can look likelier in another encoding, and never is.
+    with suppress(UnicodeDecodeError):
+        return content.decode("utf-8-sig")
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+    if decoded is None:
+        raise GazezooError(f"{path} is not a text file. Save it as UTF-8 text (in Excel: 'CSV UTF-8').")
+    return str(decoded)
+
+
+def require_regular_file(path: StrPath) -> None:
+    """Opening a pipe or a device could wait for ever."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise GazezooError(f"{path} is a {'folder' if os.path.isdir(path) else 'pipe or a device'}, not a file.")
 
 
 def read_json(path: Path) -> Any:
@@ -137,7 +191,18 @@ def slug(*words: object) -> str:
 
 
 def cache_folder(name: str) -> Path:
-    """One of the folders under `GAZEZOO_CACHE`, or else under the user's cache folder."""
+    """A folder for files that can be made again, under `GAZEZOO_CACHE` or the user's own cache.
+
+    Args:
+        name: Its name.
+
+    Returns:
+        Its path. It may not exist yet.
+
+    Example:
+        >>> gazezoo.cache_folder("rendered").name
+        'rendered'
+    """
     return Path(os.environ.get("GAZEZOO_CACHE") or user_cache_path("gazezoo")) / name
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import huggingface_hub
 
-from gazezoo.errors import GazezooError
+from gazezoo.errors import UnavailableError
 
 
 def download(repo: str, file: str, way_out: str, revision: str | None = None) -> Path:
@@ -26,6 +26,6 @@ def download(repo: str, file: str, way_out: str, revision: str | None = None) ->
         return Path(huggingface_hub.hf_hub_download(repo, file, revision=revision))
     except Exception as error:  # The client passes on the errors of its own HTTP library.
         cause = str(error).strip().partition("\n")[0][:120]
-        raise GazezooError(
+        raise UnavailableError(
             f"Cannot download {file} from huggingface.co/{repo} ({type(error).__name__}: {cause}). {way_out}"
         ) from error

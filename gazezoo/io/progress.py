@@ -34,7 +34,16 @@ def _bars() -> rich.progress.Progress | None:
 
 
 class Progress:
-    """Shows the share of `total` that is done, and the time left. Its bar goes when the `with` block ends."""
+    """Shows the share of some work that is done, and the time left. Its bar goes when the `with` block ends.
+
+    Args:
+        total: How much there is to do.
+        label: What the work is.
+
+    Example:
+        >>> with gazezoo.Progress(2, "counting") as progress:
+        ...     progress.advance(1)
+    """
 
     def __init__(self, total: float, label: str = "") -> None:
         self.total = total

@@ -11,20 +11,37 @@ from gazezoo.io.files import read_text, reading
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 100_000
+#: Their values are words, even `1.10` and `on`.
+_TEXT_KEYS = ("label", "title", "notes", "description")
+_TEXT = "tag:yaml.org,2002:str"
 
 
 class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if keys.index(key.value) != index:
-                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+    def construct_mapping(self, node: yaml.Node, deep: bool = False) -> dict[Any, Any]:
+        if not isinstance(node, yaml.MappingNode):
+            raise yaml.MarkedYAMLError(problem="expected keys and values", problem_mark=node.start_mark)
+        seen = set()
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.value in seen:
+                problem = f"{key.value!r} is given twice" if isinstance(key, yaml.ScalarNode) else "a key is one name"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+            _as_typed(key)
+            if key.value in _TEXT_KEYS:
+                for item in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    _as_typed(item)
         return super().construct_mapping(node, deep)
+
+
+def _as_typed(node: yaml.Node) -> None:
+    if isinstance(node, yaml.ScalarNode) and node.tag.endswith((":int", ":float", ":bool")):
+        node.tag = _TEXT
 
 
 # YAML 1.1 reads 1e-4 as text and 010 as eight. Nobody who types them means that.
 _Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?[\d.]*\d\.?[eE][-+]?\d+$"), "-+.0123456789")
 _Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.value))
 
 
 def _size(node: yaml.Node, sizes: dict[int, int]) -> int:
@@ -51,7 +68,7 @@ def parse_yaml(text: str, source: str) -> Any:
         raise GazezooError(f"{source}{line}: {error.problem}.") from error
     except RecursionError as error:
         raise GazezooError(f"{source} is nested too deeply.") from error
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, KeyError) as error:
         raise GazezooError(f"{source} is not valid YAML: {error}") from error
 
 

@@ -59,9 +59,8 @@ class PartMaker:
         return self.make(Sampler, **context)
 
     def backbone(self, defaults: Settings | None = None) -> Backbone:
-        cls, _ = part_class(Backbone, self.spec.backbone)
-        if self._pretrained and not takes(cls, "pretrained"):
-            raise no_weights(f"The backbone {self.spec.backbone.name!r} has none")
+        if self._pretrained:
+            require_starting_weights(self.spec)
         return self.make(Backbone, defaults, pretrained=self._pretrained)
 
     def aggregator(self, backbone: Backbone, **context: Any) -> Aggregator:
@@ -72,6 +71,12 @@ class PartMaker:
 
     def loss(self) -> Loss:
         return self.make(Loss)
+
+
+def require_starting_weights(spec: ModelSpec) -> None:
+    cls, _ = part_class(Backbone, spec.backbone)
+    if not takes(cls, "pretrained"):
+        raise no_weights(f"The backbone {spec.backbone.name!r} has none")
 
 
 def build(spec: ModelSpec, *, pretrained: bool | Path = False, seed: int | None = 0) -> Task:

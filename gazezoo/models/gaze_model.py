@@ -164,7 +164,8 @@ class GazeModel(nn.Module):
         device = plan.valid.device
         values = {}
         for name, column in columns.items():
-            if column.is_input and (lacking := [cell for cell in column.names if cell not in cells]):
+            lacking = [cell for cell in column.names if cell not in cells]
+            if lacking and column.is_input and not column.optional:
                 raise GazezooError(
                     f"This model needs {' and '.join(lacking)} beside its pictures. Give it a table of crops with "
                     "those columns, or in Python pass them by name."

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from torch import Tensor
-
 from gazezoo import registry
 from gazezoo.config.parts import create
 from gazezoo.config.resolving import resolve
@@ -13,7 +11,7 @@ from gazezoo.interfaces.importer import Importer, Layout
 from gazezoo.io.files import StrPath, refuse_existing
 from gazezoo.models.assembly import build
 from gazezoo.models.model_folder import Model, ModelConfig, TrainingData, fill
-from gazezoo.models.pretrained import read_weights
+from gazezoo.models.weight_files import State, read_weights, without_shared_prefixes
 
 
 def import_checkpoint(checkpoint: StrPath, out: StrPath, method: str | None = None) -> Path:
@@ -36,14 +34,14 @@ def import_checkpoint(checkpoint: StrPath, out: StrPath, method: str | None = No
 
 
 def read_checkpoint(path: Path, method: str | None) -> Model:
-    state = read_weights(path)
-    name, importer, layout = _recognize(state, path)
+    name, importer, layout, state = _recognize(read_weights(path), path)
     method = _choose(layout, method, path)
     task = build(resolve(Part(name=layout.backbone), method, "default", {"image_size": layout.image_size}).model)
     fill(task, importer.convert(state, task), f"{path} looks like {name}'s layout, but does not fit {method}")
     config = ModelConfig(
         model=task.spec,
         crop=layout.crop,
+        frame_rate_hz=layout.frame_rate_hz,
         label_frame=layout.label_frame,
         data=TrainingData(dataset=layout.dataset),
         licence=layout.licence,
@@ -52,8 +50,8 @@ def read_checkpoint(path: Path, method: str | None) -> Model:
     return Model(task, config)
 
 
-def _recognize(state: dict[str, Tensor], path: Path) -> tuple[str, Importer, Layout]:
-    """The first importer that knows these tensors, with its name and what it makes of them."""
+def _recognize(state: State, path: Path) -> tuple[str, Importer, Layout, State]:
+    """The first importer that knows these tensors, with its name, what it makes of them, and them as it knows them."""
     entries = registry.list_parts("importer")
     broken = ""
     for entry in entries:
@@ -62,8 +60,9 @@ def _recognize(state: dict[str, Tensor], path: Path) -> tuple[str, Importer, Lay
         except GazezooError as error:
             broken += f" {error}"
             continue
-        if layout := importer.recognize(state, path.name):
-            return entry.name, importer, layout
+        for named in without_shared_prefixes(state):
+            if layout := importer.recognize(named, path.name):
+                return entry.name, importer, layout, named
     raise GazezooError(
         f"{path} has a layout that no importer knows. Its tensors include {first(state, 3)}. "
         f"The importers are: {first(entry.name for entry in entries)}.{broken}"
@@ -72,6 +71,8 @@ def _recognize(state: dict[str, Tensor], path: Path) -> tuple[str, Importer, Lay
 
 def _choose(layout: Layout, method: str | None, path: Path) -> str:
     choices = " or ".join(layout.methods)
+    if method is None and layout.doubt:
+        raise GazezooError(f"{path}: {layout.doubt} If it is that model, add --method {choices}.")
     if method is None and not layout.named and len(layout.methods) > 1:
         raise GazezooError(f"The tensors and name of {path} could be {choices}. Say which with --method.")
     if method is not None and method not in layout.methods:

@@ -29,6 +29,9 @@ class PublishedModel(Document):
     repo: str | None = None
     file: str | None = None
     method: str | None = None
+    #: For a model that ships in its plugin: its model folder and its card, beside this document.
+    folder: str | None = None
+    card: str | None = None
 
 
 def load_model(model: AnyModel) -> Model:
@@ -72,7 +75,10 @@ def _open(name: str) -> Model:
     if name.startswith(_HUB):
         loaded = _from_hub(*name.removeprefix(_HUB).split("@", 1))
     elif name.rpartition(":")[2] in published:
-        loaded = _published(name, load_document(PublishedModel, "model", name))
+        listed = load_document(PublishedModel, "model", name)
+        if listed.folder:
+            return read_model(registry.find("model", name).file(listed.folder))
+        loaded = _published(name, listed)
     else:
         raise GazezooError(f"There is no folder {name}. {unknown('published model', name, published)}")
     # A warning, so that it is seen in a program that has not set logging up.

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import JsonValue, PositiveFloat
+from pydantic import AfterValidator, Field, JsonValue
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from gazezoo.config.document import Document
 from gazezoo.config.fingerprint import Fingerprint
 from gazezoo.config.specs import Crop, LabelFrame, ModelSpec, RuntimeSpec, Settings
+from gazezoo.data import leaks
 from gazezoo.data.pattern import EYES
 from gazezoo.data.trial import trial_batch
 from gazezoo.errors import GazezooError, first
@@ -18,8 +20,10 @@ from gazezoo.interfaces.dataset import LICENCE_NOT_STATED
 from gazezoo.interfaces.task import Task
 from gazezoo.io.files import StrPath, atomic, read_json, refuse_existing, write_bytes, write_json
 from gazezoo.models.assembly import build, copy_of, require_gaze
+from gazezoo.models.budget import no_larger_than
 from gazezoo.models.gaze_model import GazeModel
-from gazezoo.models.pretrained import misfit, read_weights
+from gazezoo.models.pretrained import misfit
+from gazezoo.models.weight_files import read_weights
 from gazezoo.runtime.device import CPU, Runtime, seeded
 
 #: Format 1 has no `code` or `anchors`, and no `mean` or `std` in its input.
@@ -28,12 +32,20 @@ CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 
 
+def _unpackable(text: str) -> str:
+    leaks.unpack(text)
+    return text
+
+
 class TrainingData(Document):
     dataset: str
     settings: Settings = {}
     fold: str = ""
     synthetic: bool = False
-    #: Marks by which `eval` knows the people that the model was trained or chosen on. They hold no name.
+    lifelike: bool = False
+    #: Marks by which `eval` knows the pictures, and so the people, that the model was trained or chosen on.
+    pictures: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/]*={0,2}$"), AfterValidator(_unpackable)] = ""
+    #: In format 1, one mark for each person instead.
     subjects: list[str] = []
 
 
@@ -44,9 +56,11 @@ class ModelConfig(Document):
     code: dict[str, Fingerprint] = {}
     crop: Crop | None
     #: The training crops' width over their height. Eye crops are cut in this shape.
-    aspect: PositiveFloat = 1
+    aspect: Annotated[float, Field(ge=1 / 64, le=64)] = 1
     #: The patches that anchored its training examples, where the table named them.
     anchors: list[str] = []
+    #: The frames a second of its training clips, where the dataset knew it.
+    frame_rate_hz: Annotated[float, Field(ge=1, le=10_000)] | None = None
     label_frame: LabelFrame | None
     data: TrainingData
     licence: str
@@ -195,10 +209,12 @@ def read_model(folder: Path) -> Model:
             raise GazezooError(f"{folder} is not a model folder: it has no {CONFIG}.")
         folder /= "model"
     config = read_config(folder)
-    task = build(config.model)
-    model = Model(task, config.replace(model=task.spec))
+    state = read_weights(folder / WEIGHTS)
     complaint = f"{folder / WEIGHTS} does not fit the model that {CONFIG} describes"
-    fill(task, read_weights(folder / WEIGHTS), " ".join([*model.code_changes(), complaint]))
+    with no_larger_than(state, complaint):
+        task = build(config.model)
+    model = Model(task, config.replace(model=task.spec))
+    fill(task, state, " ".join([*model.code_changes(), complaint]))
     return model
 
 
@@ -209,7 +225,7 @@ def fill(task: Task, state: Mapping[str, Tensor], complaint: str) -> None:
     task.load_state_dict(state, strict=False)
 
 
-def mismatch(task: Task, state: Mapping[str, Tensor]) -> str | None:
+def mismatch(task: nn.Module, state: Mapping[str, Tensor]) -> str | None:
     """Why `state` is not exactly the tensors of `task`, if it is not."""
     extra = state.keys() - task.state_dict().keys()
     return misfit(task, state) or (f"there is no place for {first(sorted(extra), 3)}" if extra else None)

@@ -4,13 +4,11 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
-import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from gazezoo.errors import GazezooError, first
+from gazezoo.models.weight_files import State, below, read_weights
 
 
 def no_weights(cause: str) -> GazezooError:
@@ -32,24 +30,6 @@ def no_weights(cause: str) -> GazezooError:
     )
 
 
-def read_weights(path: Path) -> dict[str, Tensor]:
-    """The tensors in a safetensors or PyTorch file. Nothing in the file is ever run."""
-    if not path.is_file():
-        raise GazezooError(f"{path} is not a file.")
-    try:
-        content: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-    except Exception as error:  # Both readers raise many types for a damaged file.
-        raise GazezooError(
-            f"{path} cannot be read as weights ({type(error).__name__}). It is cut short, is another kind of "
-            "file, or holds Python objects besides tensors, which gazezoo never loads."
-        ) from error
-    if isinstance(content, Mapping):
-        content = content.get("state_dict", content)
-    if not (isinstance(content, Mapping) and content and all(isinstance(v, Tensor) for v in content.values())):
-        raise GazezooError(f"{path} holds no state dict.")
-    return {str(key).removeprefix("module."): value for key, value in content.items()}
-
-
 def misfit(network: nn.Module, state: Mapping[str, Tensor]) -> str | None:
     """What `state` lacks to fill `network`, if anything."""
     wrong = [
@@ -60,20 +40,26 @@ def misfit(network: nn.Module, state: Mapping[str, Tensor]) -> str | None:
     return f"{len(wrong)} tensors are missing or of another shape: {first(wrong, 3)}" if wrong else None
 
 
-def load_pretrained(network: nn.Module, pretrained: bool | Path, download: Callable[[], Mapping[str, Tensor]]) -> None:
+def load_pretrained(
+    network: nn.Module,
+    pretrained: bool | Path,
+    download: Callable[[], Mapping[str, Tensor]],
+    convert: Callable[[State], Mapping[str, Tensor]] = dict,
+) -> None:
     """Give a backbone the starting weights that were asked for, or raise a `GazezooError`.
 
     Args:
         network: The module to fill, in place.
         pretrained: The backbone's own argument: the user's file, True for `download()`, or False to do nothing.
         download: Fetches the ImageNet state dict.
+        convert: Applied to the tensors of the user's file, for a library that renames or resizes them.
 
     Example:
         >>> trunk = nn.Conv2d(3, 8, 3)
         >>> gazezoo.load_pretrained(trunk, True, lambda: {"weight": torch.ones(8, 3, 3, 3), "bias": torch.ones(8)})
     """
     if isinstance(pretrained, Path):
-        state: Mapping[str, Tensor] = read_weights(pretrained)
+        state: Mapping[str, Tensor] = convert(_own_part(network, read_weights(pretrained), pretrained))
     elif pretrained:
         try:
             with redirect_stdout(sys.stderr):
@@ -83,6 +69,28 @@ def load_pretrained(network: nn.Module, pretrained: bool | Path, download: Calla
             raise no_weights(f"The download failed ({type(error).__name__}: {cause})") from error
     else:
         return
-    if problem := misfit(network, state):
+    if problem := misfit(network, state) or _surplus(network, state):
         raise GazezooError(f"The weights {pretrained} are not for this backbone: {problem}.")
     network.load_state_dict(state, strict=False)
+
+
+def _own_part(network: nn.Module, state: State, path: Path) -> State:
+    """A trainer's file has the backbone under a name of its own, such as `model.backbone.`."""
+    names = [name for name, _ in network.named_parameters()]
+    if not names or names[0] in state:
+        return state
+    prefixes = [key.removesuffix(names[0]) for key in state if key.endswith(f".{names[0]}")]
+    prefixes = [prefix for prefix in prefixes if prefix + names[-1] in state]
+    if len(prefixes) > 1:
+        raise GazezooError(f"{path} holds this backbone several times: {first(prefixes)}. Save one by itself.")
+    return below(state, prefixes[0]) if prefixes else state
+
+
+def _surplus(network: nn.Module, state: Mapping[str, Tensor]) -> str | None:
+    """A deeper network's file fills a shallower one, with layers left over. Only a classifier may be."""
+    own = network.state_dict().keys()
+    stages = {key.partition(".")[0] for key in own}
+    removed = tuple(f"{name}." for name, module in network.named_modules() if isinstance(module, nn.Identity))
+    learnt = (key for key in state if key.endswith(".weight") and key not in own)
+    extra = [key for key in learnt if key.partition(".")[0] in stages and not key.startswith(removed)]
+    return f"there is no place for {len(extra)} of its layers: {first(extra, 3)}" if extra else None

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from gazezoo.config.specs import Crop, ModelSpec
+from gazezoo.data import leaks
 from gazezoo.data.feed import SplitFeed
 from gazezoo.data.pattern import EYES
+from gazezoo.data.splits import unit_of
 from gazezoo.models.model_folder import TrainingData
 from gazezoo.registry import PYTHON
 
@@ -48,16 +50,18 @@ def aspect_of(feed: SplitFeed) -> float:
     assert plan.patches is not None
     eyes = plan.rows[np.isin(plan.patches, EYES)]
     width, height = feed.pixels.sizes(eyes if eyes.size else anchors).T
-    return round(float(np.median(width / height)), 3)
+    return round(float(np.clip(np.median(width / height), 1 / 60, 60)), 3)
 
 
 def training_data(train: SplitFeed, val: SplitFeed, fold: str) -> TrainingData:
     source = train.source
-    seen = train.rows if "val" in source.info.overlapping_splits else np.r_[train.rows, val.rows]
+    seen = [train] if "val" in source.info.overlapping_splits else [train, val]
+    rows, marks = map(np.concatenate, zip(*(feed.marked() for feed in seen), strict=True))
     return TrainingData(
         dataset=source.name,
         settings=source.spec.dataset.settings,
         fold=fold,
         synthetic=source.info.synthetic,
-        subjects=sorted(source.subject_marks(train.samples, seen)),
+        lifelike=source.info.lifelike,
+        pictures=leaks.pack(marks, train.samples.groups(unit_of(train.samples) or "subject")[rows]),
     )

@@ -29,12 +29,18 @@ def latex_text(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", one_line(text))
+    """No markup, no list or rule at its start, and no address that would become a link."""
+    marks = r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\."
+    escaped = re.sub(marks, r"\\\g<0>", one_line(text).strip())
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+] |--))", r"\1\\", escaped)
 
 
 def inert(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+    """Text without control characters, and with an apostrophe before what a spreadsheet would run as a formula.
+
+    In many countries a spreadsheet also starts a cell after a semicolon.
+    """
+    return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", one_line(value)) if isinstance(value, str) else value
 
 
 def csv_text(table: pd.DataFrame) -> str:

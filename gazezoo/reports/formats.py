@@ -62,5 +62,12 @@ def csv(results: Results) -> str:
     for row in results.rows:
         low, high = row.ci95_deg or (None, None)
         context = {"dataset": results.dataset, "synthetic": results.synthetic}
-        records.append({**context, **row.model_dump(exclude={"ci95_deg"}), "ci95_low_deg": low, "ci95_high_deg": high})
+        records.append(
+            {
+                **context,
+                **row.model_dump(exclude={"ci95_deg", "fold_errors_deg"}),
+                "ci95_low_deg": low,
+                "ci95_high_deg": high,
+            }
+        )
     return csv_text(pd.DataFrame(records, dtype=object))

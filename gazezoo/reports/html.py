@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
+from PIL import Image
 
 from gazezoo.data.source import Source
+from gazezoo.errors import GazezooError
 from gazezoo.geometry import vectors_from_degrees
 from gazezoo.reports import plots
 from gazezoo.reports.escape import inert
@@ -76,9 +78,17 @@ def _extremes(predictions: pd.DataFrame, source: Source) -> bytes:
     # By name, since rows may have moved in the table. The names are as a CSV file holds them.
     images = {str(inert(image)): image for image in source.samples.images}
     tiles = [
-        with_arrows(source.dataset.read(images[name], 128), [(truth, TRUTH), (guess, PREDICTION)])
+        with_arrows(_picture(source, images[name]), [(truth, TRUTH), (guess, PREDICTION)])
         for name, truth, guess in zip(chosen["image"], truths, guesses, strict=True)
     ]
     content = io.BytesIO()
     sheet(tiles, len(tiles) // 2, [f"{error:.1f}°" for error in chosen["error_deg"]]).save(content, "PNG")
     return content.getvalue()
+
+
+def _picture(source: Source, image: str) -> Image.Image:
+    """Grey if its file has gone since it was scored, which is no reason to lose the report."""
+    try:
+        return source.dataset.read(image, 128)
+    except GazezooError:
+        return Image.new("RGB", (128, 128), "grey")

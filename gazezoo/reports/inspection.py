@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from gazezoo.config.settings import take_data
 from gazezoo.config.specs import Input, Part
 from gazezoo.data import splits
+from gazezoo.data.leaks import shared_pictures
 from gazezoo.data.source import Source
 from gazezoo.data.store import Store
 from gazezoo.errors import GazezooError, first
@@ -55,6 +56,11 @@ class DataCheck(BaseModel):
     overlap: dict[str, list[str]]
     #: One message for each image that cannot be read. None if the images were not read.
     unreadable: list[str] | None
+    #: The smallest and the largest image that was read, as width and height.
+    image_sizes: tuple[tuple[int, int], tuple[int, int]] | None
+    #: Anything else that would stop a training, and what would only weaken its result.
+    obstacles: list[str]
+    warnings: list[str]
 
     @property
     def problems(self) -> list[str]:
@@ -65,7 +71,7 @@ class DataCheck(BaseModel):
             problems.append(f"On both sides of a split: {shared}.")
         if self.unreadable:
             problems.append(f"{len(self.unreadable):,} unreadable images: {first(self.unreadable)}.")
-        return problems
+        return problems + self.obstacles
 
     def __str__(self) -> str:
         title = f"Samples in fold {self.fold}" if self.fold else "Samples"
@@ -76,6 +82,10 @@ class DataCheck(BaseModel):
 
     def _notes(self) -> list[str]:
         notes = [f"Set aside for {split}: {first(names)}." for split, names in self.set_aside.items()]
+        if self.image_sizes:
+            sizes = dict.fromkeys(f"{width}×{height}" for width, height in self.image_sizes)
+            notes.append(f"The images are {' to '.join(sizes)} px.")
+        notes += self.warnings
         if any(split.official for split in self.splits.values()):
             same = all(split.official.items() <= split.subsets.items() for split in self.splits.values())
             notes.append("The counts are the official ones." if same else "Some counts differ from the official ones.")
@@ -111,6 +121,20 @@ def count_split(samples: Samples, name: str, official: Mapping[str, int]) -> Spl
     )
 
 
+def _obstacles(samples: Samples) -> list[str]:
+    labelled = samples.main & np.isfinite(samples.gaze).all(1)
+    if not labelled.any():
+        return ["No row has a label, so nothing can be scored, and only a method that needs no labels can train."]
+    counts = {name: int((labelled & samples.having("split", name)).sum()) for name in splits.SPLITS}
+    obstacles = []
+    if counts["train"] < 2:
+        obstacles.append("There are fewer than 2 labelled rows to train on, so this data serves only to score a model.")
+    for name in ("val", "test"):
+        if samples.having("split", name).any() and not counts[name]:
+            obstacles.append(f"No row of the {name} split has a label.")
+    return obstacles
+
+
 def _range(angles: np.ndarray) -> tuple[float, float] | None:
     return (round(float(angles.min()), 2), round(float(angles.max()), 2)) if len(angles) else None
 
@@ -123,7 +147,7 @@ def check_data(
     images: bool = True,
     settings: Mapping[str, Any] | None = None,
 ) -> DataCheck:
-    """Count each split, look for subjects on both sides of one, and read every image.
+    """Count each split, look for subjects and pictures on both sides of one, and read every image.
 
     Args:
         dataset: See `gazezoo list datasets`.
@@ -145,16 +169,26 @@ def check_data(
     info = source.info
     samples = source.fold(fold, check=False)
     unreadable = None
+    image_sizes = None
+    obstacles = _obstacles(samples)
     if images:
-        used = np.flatnonzero(samples.valid & samples.having("split", *splits.SPLITS))
-        failures = Store(source, Input(size=8)).prepare(used)
+        used = {name: np.flatnonzero(samples.valid & samples.having("split", name)) for name in splits.SPLITS}
+        store = Store(source, Input(size=8))
+        failures = store.prepare(np.concatenate(list(used.values())))
         unreadable = [failures[row] for row in sorted(failures)]
+        readable = {name: np.setdiff1d(rows, list(failures)).astype(int) for name, rows in used.items()}
+        sizes = store.sizes(np.concatenate(list(readable.values())))
+        if len(sizes):
+            image_sizes = sizes[[sizes.prod(1).argmin(), sizes.prod(1).argmax()]].tolist()
+        repeats = shared_pictures(samples, {name: (rows, store.marks(rows)) for name, rows in readable.items()})
+        if repeats and not source.may_repeat_pictures:
+            obstacles.append(f"{repeats}.")
     return DataCheck(
         dataset=source.name,
         synthetic=info.synthetic,
         crop=info.crop,
         label_frame=info.label_frame,
-        split_rule=info.split,
+        split_rule=source.split_rule(),
         fold=fold,
         splits={
             name: count_split(samples, name, info.official.get(name, {}))
@@ -164,4 +198,7 @@ def check_data(
         set_aside=source.set_aside[fold],
         overlap=splits.overlap(samples, info.overlapping_splits),
         unreadable=unreadable,
+        image_sizes=image_sizes,
+        obstacles=obstacles,
+        warnings=source.warnings(),
     )

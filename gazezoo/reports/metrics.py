@@ -7,6 +7,8 @@ import pandas as pd
 
 MIN_SUBJECTS = 5
 _RESAMPLES = 2000
+#: With more, the resampled means are normal, and their spread is worked out directly.
+_MANY_SUBJECTS = 2000
 # A label of exactly 20° or 90° must not change sides when it is stored as a float32 vector.
 _ROUNDING_DEG = 1e-4
 
@@ -44,6 +46,11 @@ def subject_interval(predictions: pd.DataFrame) -> tuple[float, float] | None:
     parts = pd.DataFrame({"error": predictions["error_deg"] * weight, "weight": weight})
     of_subject = parts.groupby(predictions["subject"]).sum().to_numpy()
     count = len(of_subject)
+    if count > _MANY_SUBJECTS:
+        errors, weights = of_subject.T
+        mean = errors.sum() / weights.sum()
+        half_width = 1.96 * np.linalg.norm(errors - mean * weights) / weights.sum()
+        return float(mean - half_width), float(mean + half_width)
     times_drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
     errors, weights = (times_drawn @ of_subject).T
     low, high = np.percentile(errors / weights, [2.5, 97.5])

@@ -12,11 +12,18 @@ PREDICTION = "#ff3b30"
 _CAPTION = 14
 
 
-def draw_arrow(image: Image.Image, origin: tuple[float, float], gaze: ArrayLike, length: float, colour: str) -> None:
+def draw_arrow(
+    image: Image.Image,
+    origin: tuple[float, float],
+    gaze: ArrayLike,
+    length: float,
+    colour: str,
+    width: int | None = None,
+) -> None:
     """Draw a unit vector as the camera sees it. A ring at the tip marks gaze that points away from the camera."""
     x, y, z = np.asarray(gaze, dtype=float)
     draw = ImageDraw.Draw(image)
-    width = max(2, round(length / 28))
+    width = width or max(2, round(length / 28))
     # Points of the picture are complex numbers here, so that a barb is a turn of the shaft.
     start = complex(*origin)
     shaft = length * complex(x, y)

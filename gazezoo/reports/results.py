@@ -39,10 +39,15 @@ class Row(BaseModel):
     samples: int = 0
     subjects: int = 0
     ci95_deg: tuple[float, float] | None = None
+    #: Under cross-validation, each fold's error.
+    fold_errors_deg: dict[str, float] | None = None
     coverage80: float | None = None
     #: How many labels a few-shot probe had.
     shots: int | None = None
     start: str | None = None
+    #: What it was scored on. Several are joined by "and".
+    device: str | None = None
+    precision: str | None = None
     parameters: int | None = None
     macs: int | None = None
     latency_ms: float | None = None
@@ -103,11 +108,12 @@ class Results(BaseModel):
             crop=crop,
             label_frame=source.info.label_frame,
             split=split,
-            split_rule=source.info.split,
+            split_rule=source.split_rule(),
             folds=[fold for fold in source.set_aside if fold],
             set_aside={fold: drawn for fold, drawn in source.set_aside.items() if drawn},
             skipped_images=source.skipped_images,
         )
+        fields["notes"] = [*source.warnings(), *fields.get("notes", [])]
         return cls(dataset=source.name, synthetic=source.info.synthetic, protocol=protocol, rows=rows, **fields)
 
 
@@ -131,6 +137,9 @@ def _figures(predictions: pd.DataFrame) -> dict[str, Any]:
     }
     if len(errors) > 1:
         figures["std_deg"] = round(float(errors.std()), 4)
+    if (predictions["fold"] != "").any():
+        by_fold = predictions.groupby("fold", sort=False)["error_deg"].mean()
+        figures["fold_errors_deg"] = {str(fold): round(error, 4) for fold, error in by_fold.items()}
     if interval := subject_interval(predictions):
         figures["ci95_deg"] = tuple(round(end, 4) for end in interval)
     if "inside_band" in predictions:

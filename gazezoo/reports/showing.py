@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from gazezoo.data.source import Source
 from gazezoo.data.splits import SPLITS
 from gazezoo.errors import GazezooError, unknown
 from gazezoo.geometry import to_angles
 from gazezoo.interfaces.samples import Samples
-from gazezoo.io.files import StrPath, atomic
+from gazezoo.io.files import StrPath
+from gazezoo.io.output import is_our_picture, refuse_foreign, save_picture
 from gazezoo.reports.inspection import open_source
 from gazezoo.reports.pictures import TRUTH, sheet, with_arrows
 
@@ -59,7 +59,7 @@ def show_data(
         raise GazezooError(unknown("split", split, [*SPLITS, "all"]))
     if not 1 <= count <= _MOST_SHOWN or seed < 0 or path.suffix.lower() not in (".png", ".jpg"):
         raise GazezooError(f"--count is from 1 to {_MOST_SHOWN}, --seed from 0, and --out ends in .png or .jpg.")
-    _refuse_an_image_of(source, path)
+    refuse_foreign(path, is_our_picture)
     samples = source.samples if split == "all" else source.fold(fold or source.folds[0], check=False)
 
     tiles = []
@@ -76,14 +76,8 @@ def show_data(
             caption += ", synthetic"
         tiles.append(with_arrows(source.dataset.read(samples.images[row], _TILE), arrows, _TILE))
         captions.append(caption)
-    with atomic(path) as scratch:
-        sheet(tiles, _COLUMNS, captions).save(scratch)
+    save_picture(sheet(tiles, _COLUMNS, captions), path)
     return path
-
-
-def _refuse_an_image_of(source: Source, path: Path) -> None:
-    if path.exists() and any(Path(file).resolve() == path.resolve() for file in source.files.names):
-        raise GazezooError(f"{path} is one of the dataset's images. Choose another --out.")
 
 
 def _candidates(samples: Samples, split: str, patch: str | None) -> np.ndarray:

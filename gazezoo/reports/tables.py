@@ -44,9 +44,10 @@ def make_report(results: Results) -> Report:
                 tables.append(_pivot(subset.title, some, "backbone", "method", tag))
             else:
                 empty.append(subset.title)
-    models = [row for row in rows if row.subset == results.subset and row.method not in _CONSTANT_PREDICTORS]
-    if details := _details(models, tag):
-        tables.append(details)
+    models = [
+        row for row in rows if row.subset == results.subset and row.method.split(" for ")[0] not in _CONSTANT_PREDICTORS
+    ]
+    tables += filter(None, [_folds(models, tag), _details(models, tag)])
     title = f"{results.title or 'Gaze error'} on {results.dataset}"
     if "synthetic" not in results.dataset:
         title += tag
@@ -84,12 +85,25 @@ def _pivot(title: str, rows: list[Row], down: str, across: str, tag: str) -> Tab
     return Table(f"{title}: mean angular error in degrees, {samples}{tag}", [down, *columns], body)
 
 
+def _folds(rows: Iterable[Row], tag: str) -> Table | None:
+    errors = {
+        " ".join(filter(None, (row.backbone, row.method, row.variant))): row.fold_errors_deg
+        for row in rows
+        if row.fold_errors_deg and len(row.fold_errors_deg) > 1
+    }
+    folds = dict.fromkeys(fold for by_fold in errors.values() for fold in by_fold)
+    body = [[fold, *(f"{one[fold]:.2f}" if fold in one else "-" for one in errors.values())] for fold in folds]
+    return Table(f"Each fold: mean angular error in degrees{tag}", ["fold", *errors], body) if errors else None
+
+
 def _details(rows: Iterable[Row], tag: str) -> Table | None:
     columns: dict[str, Callable[[Row], object]] = {
         "backbone": lambda r: r.backbone,
         "method": lambda r: r.method,
         "variant": lambda r: r.variant,
         "start": lambda r: r.start,
+        "device": lambda r: r.device,
+        "precision": lambda r: r.precision,
         "runs": lambda r: r.runs,
         "95% interval": lambda r: r.ci95_deg and "{:.2f} to {:.2f}".format(*r.ci95_deg),
         "in 80% band": lambda r: r.coverage80 is not None and f"{r.coverage80:.0%}",

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ CPU = torch.device("cpu")
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 #: The kernels that speed up a forward pass alone.
 _INFERENCE_KERNELS = ("instance-norm",)
+#: As the CPU's allocator, Windows, CUDA and MPS, and cuBLAS and cuDNN word it.
+_OUT_OF_MEMORY = re.compile("allocate memory|not enough memory|out of memory|_ALLOC_FAILED|_ALLOCATION_FAILED")
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,9 @@ class Runtime:
         shares = self.gather([work(item) for item in self.own_share(items)])
         return [shares[index % self.world][index // self.world] for index in range(len(items))]
 
+    def __str__(self) -> str:
+        return f"{self.describe()['device']}, in {self.precision}"
+
     def describe(self) -> dict[str, Any]:
         cuda = self.device.type == "cuda"
         return {
@@ -146,16 +152,27 @@ class Runtime:
 
 def _device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        return _best_device()
     if name == "cuda":
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     try:
         device = torch.device(name)
-        torch.empty(1, device=device)
+        # A GPU that this build of torch has no kernels for can hold a tensor, and fails only when it computes.
+        torch.ones(1, device=device).add(1).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0][:200]
+        cause = str(error).partition("\n")[0][:200]
         raise GazezooError(f"The device {name!r} cannot be used ({cause}). Try --device cpu.") from error
     return device
+
+
+def _best_device() -> torch.device:
+    for name, is_there in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
+        if is_there():
+            try:
+                return _device(name)
+            except GazezooError as error:
+                log.warning(f"{str(error).removesuffix(' Try --device cpu.')} The CPU is used instead.")
+    return CPU
 
 
 def _best_precision(device: torch.device) -> str:
@@ -203,7 +220,7 @@ def memory_errors() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if not (isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)):
+        if not (isinstance(error, MemoryError | torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error))):
             raise
         raise TrainingError(
             "Out of memory. Anything already saved is kept. --set accumulate=4 keeps the batch size "

@@ -20,8 +20,9 @@ from gazezoo.errors import GazezooError, unknown
 from gazezoo.interfaces.dataset import Dataset
 from gazezoo.interfaces.detector import Detector
 from gazezoo.interfaces.importer import Importer
+from gazezoo.interfaces.locator import Eyes, Locator
 from gazezoo.io.files import StrPath
-from gazezoo.models.loading import PublishedModel
+from gazezoo.models.loading import PublishedModel, load_model
 from gazezoo.runtime.device import seeded
 from gazezoo.testing import model_parts, whole_models
 from gazezoo.testing.rules import Rules, expect
@@ -121,7 +122,9 @@ def _check_suite(rules: Rules, part: Part) -> None:
 
 def _check_model(rules: Rules, part: Part) -> None:
     with rules("construction"):
-        load_document(PublishedModel, "model", qualified(part))
+        listed = load_document(PublishedModel, "model", qualified(part))
+        if listed.folder:
+            load_model(qualified(part))
 
 
 def _check_importer(rules: Rules, part: Part) -> None:
@@ -144,6 +147,17 @@ def _check_detector(rules: Rules, part: Part) -> None:
                 expect(face.landmarks is None or face.landmarks.shape == (5, 2), "its landmarks are not [5, 2].")
 
 
+def _check_locator(rules: Rules, part: Part) -> None:
+    with rules("construction"):
+        locator = create(Locator, part)[0]
+    with rules("shapes"):
+        for centres in ([[20, 30], [50, 32]], [[-5, 3], [200, 3]]):
+            if eyes := locator.locate(Image.new("RGB", (80, 60), "grey"), Eyes.guess(centres)):
+                expect(eyes.corners.shape == (2, 2, 2), "its corners are not [2, 2, 2].")
+                expect(eyes.opening.shape == (2,), "it does not give an opening for each eye.")
+                expect(eyes.span_px > 0, "its span is not above zero.")
+
+
 _CHECKS: dict[str, Callable[[Rules, Part], None]] = {
     "backbone": model_parts.check_backbone,
     "aggregator": model_parts.check_aggregator,
@@ -158,4 +172,5 @@ _CHECKS: dict[str, Callable[[Rules, Part], None]] = {
     "model": _check_model,
     "importer": _check_importer,
     "detector": _check_detector,
+    "locator": _check_locator,
 }

@@ -107,7 +107,7 @@ def restate(model_folder: Path, source: Source, crop: Crop | None) -> None:
     stated = {"crop": crop, "label_frame": source.info.label_frame}
     changes: dict[str, Any] = {key: value for key, value in stated.items() if value not in (None, config[key])}
     if source.info.licence != LICENCE_NOT_STATED:
-        _, heading, of_weights = config["licence"].rpartition(STARTING_WEIGHTS)
+        _, heading, of_weights = config["licence"].partition(STARTING_WEIGHTS)
         licence = data_licence(source) + (heading + of_weights if heading else "")
         if licence != config["licence"]:
             changes["licence"] = licence

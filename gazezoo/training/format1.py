@@ -17,7 +17,7 @@ from gazezoo.io.files import digest, read_json
 from gazezoo.models.assembly import build, for_selection
 from gazezoo.models.model_folder import CONFIG, WEIGHTS, mismatch
 from gazezoo.models.placement import place
-from gazezoo.models.pretrained import read_weights
+from gazezoo.models.weight_files import read_weights
 from gazezoo.runtime.device import Runtime
 from gazezoo.training.checkpoint import CHECKPOINT, CURVES, read_checkpoint
 from gazezoo.training.spec import Training, differing_keys
@@ -25,6 +25,8 @@ from gazezoo.training.validation import Validator
 
 #: How closely a validation is repeated, as a share of its value, by the precision that it first ran in.
 _TOLERANCE = {"fp32": 1e-4, "bf16": 1e-2, "fp16": 1e-2}
+#: On equalized drawings, format 1's own code gives validations that differ by over 1% between machines.
+_EQUALIZED_DRAWINGS = 3e-2
 
 
 def compare(
@@ -69,7 +71,14 @@ def _data_id(source: Source) -> str:
             status = os.stat(file)
             files.update(f"{status.st_size} {status.st_mtime_ns}".encode())
         files.update(b";")
-    pixels = digest(source.spec.dataset.model_dump(), source.dataset.revision, files.hexdigest())
+    dataset = source.spec.dataset.model_dump()
+    if source.name == "table":
+        # Format 1's tables did not have these settings.
+        dataset["settings"].pop("frame_rate_hz")
+        dataset["settings"] = {
+            key: value for key, value in dataset["settings"].items() if (key, value) != ("folds", None)
+        }
+    pixels = digest(dataset, source.dataset.revision, files.hexdigest())
     rows = pd.util.hash_pandas_object(source.samples.rows.drop(columns=["image", "file", "line"]), index=False)
     return digest(pixels, source.spec.skip_unreadable, hashlib.sha256(rows.to_numpy().tobytes()).hexdigest())
 
@@ -93,4 +102,6 @@ def _code_still_fits(
     if training.model.loss.provider != registry.BUILT_IN and (folder / CURVES).exists():
         curves = pd.read_csv(folder / CURVES).set_index("step")
         pairs.append((now.loss, curves.loc[origin["best_step"], "val_loss"]))
-    return all(math.isclose(*pair, rel_tol=_TOLERANCE[training.precision]) for pair in pairs)
+    is_touchy = source.is_simply_drawn and training.model.input.equalize
+    tolerance = _EQUALIZED_DRAWINGS if is_touchy else _TOLERANCE[training.precision]
+    return all(math.isclose(*pair, rel_tol=tolerance) for pair in pairs)

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Unpack
 
-from gazezoo.config.resolving import EvaluatorChoice, resolve
+from gazezoo.config.resolving import EvaluatorChoice
 from gazezoo.config.settings import TrainOptions, flatten, take_data, take_runtime
-from gazezoo.config.specs import Part
+from gazezoo.config.specs import Part, check_seed
 from gazezoo.data.examples import Epoch
-from gazezoo.data.feed import SplitFeed
+from gazezoo.data.feed import SplitFeed, refuse_leaks
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError, first
 from gazezoo.interfaces.task import Task
@@ -19,6 +19,7 @@ from gazezoo.models.model_folder import Model, ModelConfig, read_model
 from gazezoo.models.placement import place
 from gazezoo.models.provenance import anchors_of, aspect_of, training_data, versions
 from gazezoo.runtime.device import Runtime, memory_errors
+from gazezoo.training import fine_tuning
 from gazezoo.training import folder as run_folder
 from gazezoo.training.checkpoint import CHECKPOINT, State
 from gazezoo.training.folder import MODEL
@@ -29,8 +30,8 @@ from gazezoo.training.validation import Validator
 
 def train(
     *,
-    backbone: str,
-    method: StrPath,
+    backbone: str | None = None,
+    method: StrPath | None = None,
     out: StrPath,
     dataset: str = "synthetic",
     data: StrPath | None = None,
@@ -42,16 +43,17 @@ def train(
     """Train one model. The same call again continues an unfinished run, and leaves a finished one as it is.
 
     Args:
-        backbone: See `gazezoo list backbones`.
-        method: See `gazezoo list methods`, or give a YAML file.
+        backbone: See `gazezoo list backbones`. With `init`, it is that model's.
+        method: See `gazezoo list methods`, or give a YAML file. With `init`, it is that model's by default.
         out: The run's folder. One that holds a different run is refused.
         dataset: See `gazezoo list datasets`.
         data: Its folder, or a table's file.
         seed: For the starting weights, the order of the examples and their augmentation.
         fold: The fold, for a dataset that has folds.
         force: Train anew, after moving any earlier run to `out/earlier`.
-        **options: `recipe`, `epochs`, `batch_size`, `image_size`, `pretrained`, `weights`, `tensorboard`,
-            `device`, `precision`, `cache`, `skip_unreadable`, and `settings` with the keys of `--set`.
+        **options: `recipe`, `epochs`, `batch_size`, `image_size`, `pretrained`, `weights`, `init` (a model to
+            fine-tune), `tensorboard`, `device`, `precision`, `cache`, `skip_unreadable`, and `settings` with
+            the keys of `--set`.
 
     Returns:
         The model folder, `out/model`.
@@ -63,10 +65,19 @@ def train(
         ... ).name
         'model'
     """
+    check_seed(seed)
     layer = flatten(options)
     runtime = Runtime.shared(take_runtime(layer))
     source = Source(take_data(layer, Part(name=dataset), data))
-    resolved = resolve(Part(name=backbone), method, source.info.recipe, layer, parts=source.info.parts)
+    if layer.get("init"):
+        start = fine_tuning.starting_model(str(layer["init"])).config.model
+        backbone = backbone or start.backbone.name
+        method = method or start.method
+    if not (backbone and method):
+        raise GazezooError("Give --backbone and --method, or a model to fine-tune with --init.")
+    resolved = fine_tuning.resolve_training(
+        Part(name=backbone), method, source.info.recipe, layer, parts=source.info.parts
+    )
     scoring = EvaluatorChoice()
     scoring.take_from(dict(layer))
     if resolved.at_evaluation or scoring != EvaluatorChoice():
@@ -75,8 +86,12 @@ def train(
     training = Training.parse({**dict(training), "seed": seed}, "Settings")
     training = training.on_fold(SplitFeed(source, task, "train", runtime, fold, read=False), fold)
     del task
+    for warning in source.warnings():
+        log.warning(warning)
 
     folder = Path(out)
+    if training.init and Path(training.init).resolve().is_relative_to(folder.resolve()):
+        raise GazezooError(f"The model to start from is inside {folder}. Choose another --out for the new one.")
     label = f"{backbone} {training.model.method}"
     with memory_errors(), run_folder.locked(folder, runtime), Progress(1, label) as progress:
         run_folder.refuse_foreign_files(folder)
@@ -123,11 +138,16 @@ def run_training(
 
     task = build(for_selection(training.model), pretrained=training.start, seed=training.seed)
     training.require_same_code(task)
+    if training.init:
+        fine_tuning.start_from(task, training.init)
+    fine_tuning.freeze(task, training.recipe.freeze)
     runtime = place(task, runtime.but(precision=training.precision), training=True)
     train_feed = SplitFeed(source, task, "train", runtime, training.fold)
     val_feed = SplitFeed(source, task, "val", runtime, training.fold)
+    refuse_leaks([train_feed, val_feed])
     if runtime.leads:
         run_folder.write_record(folder, training)
+    log.info(f"Training on {runtime.describe()['device']}, in {runtime.precision}.")
     recipe = training.recipe
     callbacks = Callbacks(
         epoch=lambda rng: train_feed.shuffled(recipe, rng),
@@ -154,11 +174,12 @@ def _describe(training: Training, task: Task, state: State, train_feed: SplitFee
     licence = run_folder.data_licence(source)
     if weights:
         licence += f"{run_folder.STARTING_WEIGHTS}{weights.licence}."
-    return ModelConfig(
+    config = ModelConfig(
         model=training.model,
         crop=training.crop,
         aspect=aspect_of(train_feed),
         anchors=anchors_of(train_feed),
+        frame_rate_hz=source.info.frame_rate_hz,
         label_frame=source.info.label_frame,
         data=training_data(train_feed, val_feed, training.fold),
         licence=licence,
@@ -174,3 +195,4 @@ def _describe(training: Training, task: Task, state: State, train_feed: SplitFee
             "versions": versions([training.model]),
         },
     )
+    return fine_tuning.inheriting(config, training.init, run_folder.STARTING_WEIGHTS) if training.init else config

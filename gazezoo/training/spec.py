@@ -18,10 +18,12 @@ from gazezoo.data.trial import trial_examples
 from gazezoo.errors import GazezooError, first
 from gazezoo.interfaces.task import Task
 from gazezoo.io.files import digest, reading
-from gazezoo.models.assembly import build, for_selection, try_out
+from gazezoo.models.assembly import build, for_selection, require_starting_weights, try_out
 from gazezoo.models.placement import workable_runtime
+from gazezoo.models.pretrained import no_weights
 from gazezoo.models.provenance import crop_of
 from gazezoo.runtime.device import Runtime
+from gazezoo.training.fine_tuning import content_of, starting_model, take_over
 
 
 class Training(Document):
@@ -39,6 +41,8 @@ class Training(Document):
     #: What the training examples are. It describes the model, and has no effect on its weights.
     crop: Crop | None = None
     weights: Path | None = None
+    #: The model to fine-tune. `weights_id` is a digest of it, or of the `weights`.
+    init: str = ""
     weights_id: str = ""
     #: `fp32`, `bf16` or `fp16`, and whether `--precision auto` chose it.
     precision: str
@@ -51,6 +55,8 @@ class Training(Document):
 
     @property
     def start_name(self) -> str:
+        if self.init:
+            return f"model {Path(self.init).name if Path(self.init).name != 'model' else Path(self.init).parent.name}"
         if self.weights:
             return f"file {self.weights.name}"
         return "imagenet" if self.recipe.pretrained else "scratch"
@@ -80,6 +86,15 @@ class Training(Document):
         data_id = content_id(train.source, training.selection, remember=train.runtime.spec.cache)
         return training.replace(data_id=data_id)
 
+    def require_start(self, task: Task) -> None:
+        """Refuse starting weights that the backbone does not have, without fetching any."""
+        if self.init:
+            take_over(task, self.init)
+        if self.start:
+            require_starting_weights(task.spec)
+        if self.start is True and task.backbone.weights and not task.backbone.weights.source:
+            raise no_weights(f"The backbone {task.spec.backbone.name!r} has none")
+
     def require_same_code(self, task: Task) -> None:
         """Refuse a model that was built from other code than this training was planned with."""
         for kind, planned in self.code.items():
@@ -105,7 +120,8 @@ def plan_training(resolved: Resolved, source: Source, runtime: Runtime) -> tuple
         data=source.spec,
         columns=wanted_columns(task),
         weights=resolved.weights.absolute() if resolved.weights else None,
-        weights_id=_file_digest(resolved.weights) if resolved.weights else "",
+        init=resolved.init,
+        weights_id=_start_digest(resolved),
         precision=precision,
         auto_precision=runtime.spec.precision == "auto",
     )
@@ -119,6 +135,12 @@ def _written_out(resolved: Resolved, source: Source, task: Task) -> Recipe:
     if recipe.batch_views:
         batch_size = batch_size * recipe.batch_views // trial_examples(task).views
     return recipe.replace(pretrained=pretrained or bool(resolved.weights), batch_size=batch_size, batch_views=None)
+
+
+def _start_digest(resolved: Resolved) -> str:
+    if resolved.init:
+        return content_of(starting_model(resolved.init))
+    return _file_digest(resolved.weights) if resolved.weights else ""
 
 
 def _file_digest(path: Path) -> str:

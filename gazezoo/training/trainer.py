@@ -20,6 +20,7 @@ from gazezoo.io.messages import log
 from gazezoo.runtime.device import Runtime, reseed, seeded
 from gazezoo.training.average import Average
 from gazezoo.training.checkpoint import Curves, State, load_checkpoint, save_checkpoint
+from gazezoo.training.optimizers import make_optimizer
 from gazezoo.training.signals import Interrupted, deferred_signals
 
 # Reading the loss makes the host wait for the device, so it is read only this often.
@@ -66,16 +67,6 @@ def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
     return recipe.lr * min(ramp, decay)
 
 
-def _optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
-    """Biases and norms have no weight decay."""
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, recipe.lr, recipe.betas, fused=True)
-
-
 class Trainer:
     """Trains `model`, whose forward pass gives a `Step`. With a `folder`, it resumes and saves there."""
 
@@ -95,7 +86,7 @@ class Trainer:
         self.seed = seed
         #: Where this process writes, if it does.
         self.folder = folder if runtime.leads else None
-        self.optimizer = _optimizer(model, recipe)
+        self.optimizer = make_optimizer(model, recipe, runtime.dtype)
         self.scaler = torch.GradScaler(runtime.device.type, enabled=runtime.dtype == torch.float16)
         self.average = Average(model, recipe.average) if recipe.average else None
         self._saved: dict[str, Any] = {"model": model, "optimizer": self.optimizer, "scaler": self.scaler}
@@ -169,7 +160,7 @@ class Trainer:
         (step_seed,) = np.random.SeedSequence([self.seed, step, runtime.rank]).generate_state(1)
         reseed(int(step_seed), runtime.device)
         for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(self.recipe, step, self.steps)
+            group["lr"] = group.get("lr_share", 1) * learning_rate(self.recipe, step, self.steps)
 
         own_rows = np.array_split(rows, runtime.world)[runtime.rank]
         passes = np.array_split(own_rows, self.recipe.accumulate)

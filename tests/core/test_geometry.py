@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazezoo.geometry import angular_error_deg, ray_frame, to_angles
+from gazezoo.geometry import angular_error_deg, degrees_of_rotation, ray_frame, rotation_from_degrees, to_angles
 from support import vector
 
 yaws, pitches = st.floats(-179.9, 179.9), st.floats(-89, 89)
@@ -51,3 +51,15 @@ def test_a_ray_frame_is_an_upright_rotation_onto_the_ray(x, y):
     np.testing.assert_allclose(frame @ [x, y, 1], [0, 0, np.linalg.norm([x, y, 1])], atol=1e-9)
     assert np.linalg.det(frame) == pytest.approx(1)
     assert frame[0, 1] == pytest.approx(0)
+
+
+@given(yaws, pitches, yaws)
+def test_a_heads_rotation_points_as_its_angles_say_and_gives_them_back(yaw, pitch, roll):
+    rotation = rotation_from_degrees(yaw_deg=yaw, pitch_deg=pitch, roll_deg=roll)
+    assert rotation @ [0, 0, -1] == pytest.approx(vector(yaw, pitch).numpy(), abs=1e-5)
+    assert degrees_of_rotation(rotation) == pytest.approx((yaw, pitch, roll), abs=1e-6)
+
+
+def test_positive_roll_is_clockwise():
+    # The eye on the picture's right goes down.
+    assert (rotation_from_degrees(yaw_deg=0, pitch_deg=0, roll_deg=30) @ [1, 0, 0])[1] == pytest.approx(0.5)

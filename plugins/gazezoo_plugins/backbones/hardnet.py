@@ -4,11 +4,18 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
+from filelock import FileLock
 from pytorchcv.models import hardnet
 from pytorchcv.models.common.model_store import get_model_file
 from torch import nn
 
-from gazezoo import Backbone, Weights, load_pretrained
+from gazezoo import Backbone, Weights, cache_folder, load_pretrained
+
+
+def _download(name: str) -> Any:
+    # pytorchcv takes no lock, and every process of a job asks at once.
+    with FileLock(cache_folder("pytorchcv.lock")):
+        return torch.load(get_model_file(name), "cpu", weights_only=True)
 
 
 class _HarDNet(Backbone):
@@ -19,7 +26,7 @@ class _HarDNet(Backbone):
     def __init__(self, pretrained: bool | Path = False, **settings: Any) -> None:
         name = self.architecture
         net = getattr(hardnet, name)()
-        load_pretrained(net, pretrained, lambda: torch.load(get_model_file(name), "cpu", weights_only=True))
+        load_pretrained(net, pretrained, lambda: _download(name))
         neck = nn.Sequential(net.output.dropout, net.output.fc, nn.Linear(1000, 256))
         super().__init__(net.features[:-1], net.output.fc.in_features, neck, **settings)
         self.weights = Weights(f"pytorchcv {name}", "MIT, trained on ImageNet (non-commercial research terms)")

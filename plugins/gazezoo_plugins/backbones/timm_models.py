@@ -1,6 +1,8 @@
 """Any timm model, as `timm/<name>`."""
 
 import math
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from gazezoo import Backbone, GazezooError, Weights, no_weights, unknown
+from gazezoo import Backbone, GazezooError, Weights, load_pretrained, no_weights, unknown
 
 _PROBE_BATCH = 2
 
@@ -21,7 +23,9 @@ class _Trunk(nn.Module):
         self.net = net
 
     def forward(self, images: Tensor) -> Tensor:
-        features: Tensor = self.net.forward_features(images)
+        features = self.net.forward_features(images)
+        if not isinstance(features, Tensor):
+            raise GazezooError(f"timm's {type(self.net).__name__} gives several sets of features, not one map.")
         if features.ndim == 3:
             # Patch tokens come last; class and register tokens are left out.
             height, width = _token_grid(features.shape[1] - getattr(self.net, "num_prefix_tokens", 0), images)
@@ -57,7 +61,7 @@ class Timm(Backbone):
         pretrained: bool | Path = False,
         **settings: Any,
     ) -> None:
-        net = _create(variant, image_width, image_height, pretrained)
+        net = _create(variant, image_width, image_height, download=pretrained is True)
         trunk = _Trunk(net).eval()
         try:
             maps = trunk(torch.zeros(_PROBE_BATCH, 3, image_height, image_width))
@@ -66,12 +70,16 @@ class Timm(Backbone):
                 f"timm/{variant} cannot run at {image_width}x{image_height} px: {error}. Change --image-size."
             ) from error
         _drop_unused(net, maps)
+        if isinstance(pretrained, Path):
+            # timm's own loading passes over tensors that do not fit.
+            load_pretrained(net, pretrained, dict, lambda state: _converted(state, net, pretrained))
         config = net.pretrained_cfg
         super().__init__(trunk.train(), maps.shape[1], None, config["mean"], config["std"], **settings)
-        self.weights = Weights(config.get("hf_hub_id") or f"timm {variant}", config.get("license") or "see its page")
+        source = config.get("hf_hub_id") or (f"timm {variant}" if config.get("url") else "")
+        self.weights = Weights(source, config.get("license") or "see its page")
 
 
-def _create(name: str, width: int, height: int, pretrained: bool | Path) -> Any:
+def _create(name: str, width: int, height: int, download: bool) -> Any:
     architecture, _, tag = name.partition(".")
     # Checked against timm's own list, so that a name can never be a hub repository or a path.
     if architecture not in timm.list_models():
@@ -81,15 +89,22 @@ def _create(name: str, width: int, height: int, pretrained: bool | Path) -> Any:
     options: dict[str, Any] = {"num_classes": 0}
     if timm.get_pretrained_cfg_value(name, "fixed_input_size"):
         options["img_size"] = width if width == height else (height, width)
-    if isinstance(pretrained, Path):
-        options["pretrained_cfg_overlay"] = {"file": str(pretrained), "custom_load": False}
     try:
-        return timm.create_model(name, pretrained=bool(pretrained), **options)
+        return timm.create_model(name, pretrained=download, **options)
     except Exception as error:  # timm passes on the errors of torch, safetensors and the hub.
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
-        if pretrained is True:
+        if download:
             raise no_weights(f"timm/{name} did not load ({cause})") from error
-        raise GazezooError(f"timm/{name} cannot be made from {pretrained or 'scratch'} ({cause}).") from error
+        raise GazezooError(f"timm/{name} cannot be made ({cause}).") from error
+
+
+def _converted(state: dict[str, Tensor], net: nn.Module, path: Path) -> Mapping[str, Tensor]:
+    """As timm would: with its own names for the authors' tensors, and position embeddings for this image size."""
+    convert = getattr(sys.modules[type(net).__module__], "checkpoint_filter_fn", None)
+    try:
+        return convert(state, net) if convert else state
+    except Exception as error:  # These functions expect the right file, and fail in any way on another.
+        raise GazezooError(f"The weights {path} are not for this backbone ({type(error).__name__}).") from error
 
 
 def _drop_unused(net: nn.Module, maps: Tensor) -> None:

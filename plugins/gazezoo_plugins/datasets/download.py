@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gazezoo import GazezooError, first, reading
+from gazezoo import GazezooError, first, read_text
 from gazezoo.geometry import vectors_from_degrees
 
 GAZE = ["gaze_x", "gaze_y", "gaze_z"]
@@ -27,8 +27,8 @@ def locate(data: Path, pattern: str, expected: str) -> Path:
 
 def lines(path: Path) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number."""
-    with reading(path), path.open(encoding="utf-8-sig") as file:
-        yield from ((number, line.strip()) for number, line in enumerate(file, 1) if line.strip())
+    numbered = enumerate(read_text(path).splitlines(), 1)
+    return ((number, line.strip()) for number, line in numbered if line.strip())
 
 
 def refuse(rows: pd.DataFrame, wrong: np.ndarray, problem: str) -> None:

@@ -40,6 +40,7 @@ class EVE(Dataset):
             licence="EVE: on request from its authors, under their terms",
             split="train01-30, train31-39 and val01-05, as in Gideon et al. (2022); 10 Hz",
             patches=("face",) if crop == "face" else ("left", "right"),
+            frame_rate_hz=10,
         )
         self._thread = threading.local()
 

@@ -27,6 +27,7 @@ class Gaze360(Dataset):
         label_frame="camera-ray",
         licence="Gaze360: research only, no commercial use (trained models included), no redistribution",
         split="official",
+        frame_rate_hz=8,
         official={
             "train": {"all": 126_928},
             "val": {"all": 17_038, "front180": 13_981, "front40": 3_626, "back": 3_057},

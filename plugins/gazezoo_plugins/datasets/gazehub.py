@@ -16,7 +16,7 @@ class _Layout(NamedTuple):
     name: str
     header: str
     crop: Crop
-    label_frame: LabelFrame | None
+    label_frame: LabelFrame
     split: str
 
 
@@ -35,8 +35,13 @@ _XGAZE = _Layout(
     "ETH-XGaze", "face gaze head origin", "normalized-face", "normalized", "drawn from the training people"
 )
 _RTGENE = _Layout("RT-GENE", "Face Left Right Origin 3DGaze 3DHead 2DGaze", "face", "head", "official folds")
-#: It shares RT-GENE's header, and differs in its folder's name.
-_EYEDIAP = _Layout("EyeDiap", _RTGENE.header, "normalized-face", None, "one fold for each cluster")
+_EYEDIAP = _Layout(
+    "EyeDiap",
+    "Face Left Right metapath 3DGaze 3DHead 2DGaze",
+    "normalized-face",
+    "normalized",
+    "a fold for each file",
+)
 _AGREES = np.cos(np.radians(1))
 
 
@@ -47,7 +52,7 @@ class GazeHub(Dataset):
         crop: `eyes` takes the eye patches in place of the face.
         images: the folder that image paths start from, if that is not `Image/`.
         order: ETH-XGaze's two angles, which its header does not tell. Its own script writes pitch first.
-        label_frame: for EyeDiap, whose frame is not known here.
+        label_frame: for files from a script that normalizes otherwise.
     """
 
     root: Path
@@ -61,7 +66,10 @@ class GazeHub(Dataset):
         label_frame: LabelFrame | None = None,
     ) -> None:
         self.files, self.layout, folder = _find(data)
-        self.root = images or (folder / "Image" if (folder / "Image").is_dir() else folder)
+        places = [folder / "Image", folder]
+        if self.layout is _XGAZE:
+            places.insert(0, folder / "Image" / "train")
+        self.root = images or next(place for place in places if place.is_dir())
         self.eyes = crop == "eyes" and self.layout is not _MPII_EYE
         self.order = order
         layout = self.layout
@@ -143,7 +151,7 @@ def _find(data: Path) -> tuple[list[Path], _Layout, Path]:
     headers = {path: " ".join(header_of(path)) + " " for path in files}
     # ETH-XGaze's test file has no gaze, and Gaze360's unused rows belong to no split.
     files = [path for path in files if not headers[path].startswith("face head ") and path.stem != "unused"] or files
-    layouts = (_MPII_FACE, _MPII_EYE, _GAZE360, _XGAZE, _EYEDIAP if labels.name == "ClusterLabel" else _RTGENE)
+    layouts = (_MPII_FACE, _MPII_EYE, _GAZE360, _XGAZE, _RTGENE, _EYEDIAP)
     layout = next((layout for layout in layouts if headers[files[0]].startswith(layout.header + " ")), None)
     for path in files:
         if layout is None or not headers[path].startswith(layout.header + " "):

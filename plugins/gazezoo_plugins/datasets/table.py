@@ -1,56 +1,69 @@
 """The `table` dataset: a user's own images, listed in a `labels.csv`."""
 
-import difflib
+import logging
+import os
 import posixpath
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from gazezoo import Crop, Dataset, DatasetInfo, GazezooError, LabelFrame
-from gazezoo.geometry import vectors_from_degrees
-from gazezoo_plugins.datasets.sheet import Sheet, column_name, read_header, read_sheet
+from gazezoo_plugins.datasets.sheet import Sheet, SheetFile, column_name
+from gazezoo_plugins.datasets.table_columns import COLUMNS, HEAD, NAMES, SPLIT_WORDS, VECTOR, other_names
+from gazezoo_plugins.datasets.table_folds import folds_of_people
+from gazezoo_plugins.datasets.table_labels import angles_deg, gaze_vectors
 
-_DEGREES = ("yaw_deg", "pitch_deg")
-_RADIANS = ("yaw_rad", "pitch_rad")
-_VECTOR = ("gaze_x", "gaze_y", "gaze_z")
-_HEAD = ("head_yaw_deg", "head_pitch_deg")
-_NAMES = ("subject", "clip", "camera")
-_COLUMNS = ("image", *_DEGREES, *_RADIANS, *_VECTOR, *_HEAD, *_NAMES, "split", "frame", "patch")
-_CHOICES = {
-    "split": {
-        **dict.fromkeys(["train", "training"], "train"),
-        **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
-        **dict.fromkeys(["test", "testing"], "test"),
-        "unused": "unused",
-    },
-    "patch": {name: name for name in ("left", "right", "face")},
-}
+_CHOICES = {"split": SPLIT_WORDS, "patch": {name: name for name in ("left", "right", "face")}}
+#: Cameras' own sizes, which a crop has only by chance.
+_FRAME_HEIGHTS = (240, 360, 480, 540, 600, 720, 768, 960, 1080)
+_FRAME_ASPECTS = (4 / 3, 3 / 2, 16 / 10, 16 / 9)
+_log = logging.getLogger("gazezoo")
 
 
 class Table(Dataset):
-    """Settings: what the `crop`s are and the `label_frame`, both unknown unless given, and the data's `licence`."""
+    """A CSV file of crops.
 
-    table_settings = ("crop", "label_frame", "licence")
+    Settings:
+        crop, label_frame, frame_rate_hz: What the crops, the labels and any clips are. Unknown unless given.
+        licence: The data's terms.
+        folds: Cross-validation in this many folds of people, or `subjects` to leave one person out at a time.
+    """
+
+    table_settings = ("crop", "label_frame", "licence", "frame_rate_hz", "folds")
 
     def __init__(
-        self, data: Path, crop: Crop | None = None, label_frame: LabelFrame | None = None, licence: str = "not stated"
+        self,
+        data: Path,
+        trust: Collection[str] = (),
+        crop: Crop | None = None,
+        label_frame: LabelFrame | None = None,
+        licence: str = "not stated",
+        frame_rate_hz: Annotated[float, Field(ge=1, le=10_000)] | None = None,
+        folds: Annotated[int, Field(ge=2)] | Literal["subjects"] | None = None,
     ) -> None:
+        self._wanted_folds = folds
         self.path = data / "labels.csv" if data.is_dir() else data
         self.root = self.path.parent
-        self.info = DatasetInfo(crop=crop, label_frame=label_frame, licence=licence, split="the table's own")
+        self.trust = trust
+        self.info = DatasetInfo(
+            crop=crop, label_frame=label_frame, licence=licence, split="the table's own", frame_rate_hz=frame_rate_hz
+        )
 
     def rows(self) -> pd.DataFrame:
-        sheet = read_sheet(self.path, "image", _COLUMNS)
+        sheet = self._read_known_columns()
         cells = sheet.cells
-        _refuse_misnamed(sheet)
-        for column in {"image", "split", "frame", "patch", *_NAMES} & set(cells):
+        for column in {"image", "split", "frame", "patch", *NAMES} & set(cells):
             if column == "image" or (cells[column] != "").any():
                 sheet.refuse(cells[column] == "", column, "is empty. Fill it in on every row.")
-        rows = pd.DataFrame({"image": cells["image"].map(lambda path: posixpath.normpath(path.replace("\\", "/")))})
-        for column in set(_NAMES) & set(cells):
+        rows = pd.DataFrame({"image": cells["image"].map(self._path_on_disk)})
+        for column in set(NAMES) & set(cells):
             # One name may be typed with composed or separate accents, and with any kind of space.
             spellings = {name: unicodedata.normalize("NFC", " ".join(name.split())) for name in cells[column].unique()}
             rows[column] = cells[column].map(spellings)
@@ -61,71 +74,82 @@ class Table(Dataset):
                     rows[column].isna(), column, f"is not one of {', '.join(dict.fromkeys(choices.values()))}."
                 )
         if "frame" in cells:
-            whole = cells["frame"].str.fullmatch(r"(\d{1,15}([.,]0{1,2})?)?")
+            whole = cells["frame"].str.fullmatch(r"([0-9]{1,15}([.,]0{1,2})?)?")
             sheet.refuse(~whole, "frame", "is not a whole number from 0, written without separators.")
             rows["frame"] = sheet.numbers("frame").fillna(-1).astype(np.int64)
-        if set(_HEAD) & set(cells):
-            rows[list(_HEAD)] = _angles(sheet, _HEAD, 1)
-        rows[list(_VECTOR)] = _gaze(sheet)
+        if set(HEAD) & set(cells):
+            rows[list(HEAD)] = angles_deg(sheet, HEAD, "labels" in self.trust)
+        rows[list(VECTOR)] = gaze_vectors(sheet, "labels" in self.trust)
+        if self.info.crop and "crops" not in self.trust:
+            self._refuse_whole_frames(rows["image"])
+        self._find_folds(rows)
         return rows[sorted(rows)].assign(file=str(self.path), line=cells.index)
+
+    def _find_folds(self, rows: pd.DataFrame) -> None:
+        has_splits = "split" in rows and rows["split"].isin(["train", "test"]).any()
+        if self._wanted_folds:
+            fold_of_row = folds_of_people(rows, self._wanted_folds, self.path)
+            rule = "leave one person out" if self._wanted_folds == "subjects" else "folds of people"
+        elif not has_splits and "fold" in (file := SheetFile(self.path, "image", COLUMNS)).header:
+            sheet = file.read(["fold"])
+            fold_of_row = sheet.cells["fold"].str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+            sheet.refuse(fold_of_row == "", "fold", "is empty. Fill it in on every row.")
+            rule = "the table's own folds"
+        else:
+            return
+        self._fold_of_row = fold_of_row.to_numpy(str)
+        self.folds = tuple(sorted(map(str, set(self._fold_of_row)), key=lambda name: (len(name), name)))
+        self.info = replace(self.info, split=rule)
+
+    def split(self, rows: pd.DataFrame, fold: str) -> pd.Series:
+        split = np.where(self._fold_of_row == fold, "test", "train")
+        return pd.Series(np.where(rows["split"] == "unused", "unused", split), index=rows.index)
 
     def further_columns(self, names: Collection[str] | None) -> pd.DataFrame:
         """A column is numbers if all of its filled cells are, and otherwise text."""
-        header = read_header(self.path, "image")
-        own = [name for name in header if name and name not in _COLUMNS and header.count(name) == 1]
+        file = SheetFile(self.path, "image", COLUMNS)
+        own = [name for name in file.header if name and name not in COLUMNS and file.header.count(name) == 1]
         # The header's case and punctuation do not matter, so a model's spelling of a name need not be the file's.
         wanted = {name: column_name(name) for name in (own if names is None else names) if column_name(name) in own}
         if not wanted:
             return pd.DataFrame()
-        sheet = read_sheet(self.path, "image", set(wanted.values()))
+        sheet = file.read(set(wanted.values()))
         return pd.DataFrame({name: sheet.numbers_or_text(column) for name, column in wanted.items()})
 
+    def _read_known_columns(self) -> Sheet:
+        file = SheetFile(self.path, "image", COLUMNS)
+        needs_a_look = not {"subject", "split"} <= set(file.header)
+        spare = [name for name in file.header if name and name not in COLUMNS and file.header.count(name) == 1]
+        # Only the people and the split are told by a column's content, and reading every column takes memory.
+        sheet = file.read([*COLUMNS, *(name for name in spare if needs_a_look or "yaw" in name or "pitch" in name)])
+        names = other_names(sheet, "columns" in self.trust)
+        for meaning, name in names.items():
+            _log.info(f"{self.path}: the column {name!r} is read as {meaning!r}.")
+        cells = sheet.cells.rename(columns={name: meaning for meaning, name in names.items()})
+        return Sheet(self.path, sheet.header, cells[[name for name in cells if name in COLUMNS]])
 
-def _refuse_misnamed(sheet: Sheet) -> None:
-    """A column that is silently ignored could be the split, or the labels."""
-    absent = [name for name in _COLUMNS if name not in sheet.header]
-    labelled = any(name in sheet.header for name in (*_DEGREES, *_RADIANS, *_VECTOR))
-    for name in sheet.header:
-        if name in ("yaw", "pitch") and not labelled:
-            raise GazezooError(f"{sheet.path}: {name!r} has no unit. Call it {name}_deg or {name}_rad.")
-        near = difflib.get_close_matches(name, absent, 1, 0.8) if name not in _COLUMNS else []
-        if near and (near[0] in ("subject", "split") or (not labelled and near[0] in (*_DEGREES, *_RADIANS))):
-            raise GazezooError(f"{sheet.path}: is the column {name!r} meant as {near[0]!r}? Rename it either way.")
+    def _path_on_disk(self, typed: str) -> str:
+        """macOS stores accents apart from their letters, and most programs type them composed."""
+        path = posixpath.normpath(typed.replace("\\", "/"))
+        if path.isascii():
+            return path
+        spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+        return next((spelling for spelling in spellings if os.path.exists(self.path.parent / spelling)), path)
 
-
-def _together(sheet: Sheet, columns: tuple[str, ...]) -> pd.DataFrame:
-    """Numbers that each row has all or none of."""
-    if lacking := [name for name in columns if name not in sheet.cells]:
-        raise GazezooError(f"{sheet.path} has no {lacking[0]!r} column; {', '.join(columns)} go together.")
-    values = pd.DataFrame({name: sheet.numbers(name) for name in columns})
-    for name in columns:
-        sheet.refuse(
-            values[name].isna() & values.notna().any(axis=1), name, "is empty, but the rest of the label is not."
-        )
-    return values
-
-
-def _angles(sheet: Sheet, columns: tuple[str, str], degrees_a_unit: float) -> np.ndarray:
-    degrees = _together(sheet, columns) * degrees_a_unit
-    for name, limit in zip(columns, (360, 90), strict=True):
-        sheet.refuse(degrees[name].abs() > limit + 0.01, name, f"is beyond ±{limit}°. Check its unit and its column.")
-    return degrees.to_numpy()
-
-
-def _gaze(sheet: Sheet) -> np.ndarray:
-    forms = [form for form in (_DEGREES, _RADIANS, _VECTOR) if set(form) & set(sheet.cells)]
-    if len(forms) > 1:
-        raise GazezooError(
-            f"{sheet.path} gives its labels twice, as {forms[0][0]} and as {forms[1][0]}. Keep one form."
-        )
-    if not forms:
-        return np.full((len(sheet.cells), 3), np.nan)
-    if forms[0] is _VECTOR:
-        vectors = _together(sheet, _VECTOR)
-        lengths = (vectors**2).sum(axis=1, skipna=False) ** 0.5
-        sheet.refuse(
-            lengths == 0, "gaze_z", "makes a vector of length zero. Leave all three empty if there is no label."
-        )
-        return vectors.div(lengths, axis=0).to_numpy()
-    yaw, pitch = (_angles(sheet, _DEGREES, 1) if forms[0] is _DEGREES else _angles(sheet, _RADIANS, 180 / np.pi)).T
-    return vectors_from_degrees(yaw_deg=yaw, pitch_deg=pitch)
+    def _refuse_whole_frames(self, images: pd.Series) -> None:
+        sizes = set()
+        for image in images.iloc[:: max(1, len(images) // 3)]:
+            with suppress(GazezooError):
+                sizes.add(self.read(image, 1).size)
+        if len(sizes) != 1:
+            return
+        ((width, height),) = sizes
+        short, long = sorted((width, height))
+        has_a_cameras_shape = any(abs(long / short - aspect) < 0.01 for aspect in _FRAME_ASPECTS)
+        # An infrared camera beside the eye gives whole frames of one eye.
+        if self.info.crop != "eye" and has_a_cameras_shape and (short in _FRAME_HEIGHTS or short > max(_FRAME_HEIGHTS)):
+            raise GazezooError(
+                f"{self.path}: the images are {width}×{height}. Are they whole frames, and not {self.info.crop} crops? "
+                "A model that learns from them would be given true crops by predict. Crop them first, or if they "
+                "are crops, go on with --set trust=crops."
+            )

@@ -11,7 +11,7 @@ class BothEyes(Sampler):
     def anchors(self, samples: Samples) -> np.ndarray:
         for eye in ("left", "right"):
             if not samples.having("patch", eye).any():
-                raise UnsupportedError(f"It needs both eyes, and no row has {eye!r} in its 'patch' column.")
+                raise UnsupportedError(f"The method needs both eyes, and no row has {eye!r} in its 'patch' column.")
         has_right_eye = samples.beside(np.arange(len(samples)), "right") >= 0
         return np.asarray(samples.valid & samples.having("patch", "left") & has_right_eye)
 

@@ -22,7 +22,7 @@ class YuNet(Detector):
     """Settings: the least `score` that counts as a face, and the longest `side` at which a picture is searched."""
 
     def __init__(
-        self, score: Annotated[float, Field(gt=0, lt=1)] = 0.8, side: Annotated[int, Field(ge=64)] = 1280
+        self, score: Annotated[float, Field(gt=0, lt=1)] = 0.8, side: Annotated[int, Field(ge=64, le=4096)] = 1280
     ) -> None:
         self.score = score
         self.side = side

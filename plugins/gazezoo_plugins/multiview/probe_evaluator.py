@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, JsonValue, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from gazezoo import EvaluationContext, Evaluator, GazeHead, GazeTask, ModelSpec, Step, Task, UnsupportedError
@@ -41,8 +41,8 @@ class LabelProbe(Evaluator):
     def __init__(
         self,
         shots: Annotated[int, Field(ge=2)] = 100,
-        repeats: PositiveInt = 8,
-        seed: NonNegativeInt = 0,
+        repeats: Annotated[int, Field(ge=1, le=1000)] = 8,
+        seed: Annotated[int, Field(ge=0, lt=2**32)] = 0,
         val_shots: PositiveInt = 64,
         steps: PositiveInt = 2000,
         lr: PositiveFloat = 1e-4,

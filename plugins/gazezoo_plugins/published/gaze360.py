@@ -20,6 +20,7 @@ class Gaze360(Importer):
             label_frame="camera-ray",
             dataset="gaze360",
             licence=GAZE360_TERMS,
+            frame_rate_hz=8,
         )
 
     def convert(self, state: Mapping[str, Tensor], model: Task) -> dict[str, Tensor]:

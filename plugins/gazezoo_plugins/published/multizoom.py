@@ -44,6 +44,7 @@ class MultiZoom(Importer):
             label_frame="camera-ray",
             dataset="gaze360",
             licence=GAZE360_TERMS,
+            frame_rate_hz=8,
         )
 
     def _refuse_other_settings(self, file_name: str, raw_sequence: bool) -> None:

@@ -19,6 +19,8 @@ class Ptgaze(Importer):
             label_frame="normalized",
             dataset="xgaze",
             licence="trained on ETH-XGaze: CC BY-NC-SA 4.0 with further conditions, no commercial use",
+            doubt="It has the tensors of ptgaze's ETH-XGaze model, which gives pitch and then yaw for normalized "
+            "faces. So has any other ResNet-18 with two outputs.",
         )
 
     def convert(self, state: Mapping[str, Tensor], model: Task) -> dict[str, Tensor]:

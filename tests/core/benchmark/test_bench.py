@@ -33,8 +33,9 @@ def test_the_default_bench_writes_every_report_and_calls_itself_synthetic(cli):
     assert f"{msa['error_deg']:.2f} ± {msa['std_deg']:.2f}" in out
     assert all(msa[key] > 0 for key in ("parameters", "macs", "latency_ms", "coverage80"))
     assert (len(stamps("jobs/*")), len(stamps("predictions/*.csv"))) == (6, 10)
-    for name in ("results.csv", "results.md", "results.tex", "report.html"):
-        assert "synthetic" in Path("out", name).read_text()
+    for name in ("results.md", "results.tex", "report.html"):
+        assert "say nothing about real faces" in Path("out", name).read_text()
+    assert {row["synthetic"] for row in read_rows(Path("out/results.csv"))} == {"True"}
     page = Path("out/report.html").read_text()
     assert re.findall(r'(?:src|href)="(.{15})', page) == ["data:image/png;"] * 4
     assert json.loads(Path("out/bench.json").read_text())["versions"]["torch"]
@@ -149,5 +150,5 @@ def test_users_names_stay_text_in_every_report(table):
     assert not [
         line for line in Path("out/results.tex").read_text().splitlines() if r"\input" in line and line[0] != "%"
     ]
-    assert read_rows(Path("out/results.csv"))[0]["method"] == "'" + name
+    assert read_rows(Path("out/results.csv"))[0]["method"] == "'" + name.replace("\x1b", r"\x1b")
     assert read_rows(next(Path("out").glob("predictions/*")))[0]["subject"] == "'=p4"

@@ -9,6 +9,7 @@ from gazezoo import Face, Intrinsics
 from gazezoo.geometry import unit
 from gazezoo.inference import crops
 from gazezoo.inference.camera import Normalization
+from gazezoo.inference.head_pose import _FACE_MM, HeadPose
 from support import untrained
 
 CONFIG = untrained().config
@@ -26,12 +27,13 @@ def test_normalization_gives_the_worked_case():
 def test_a_normalized_face_has_level_eyes_63_mm_apart_wherever_it_is(x, z, roll):
     camera, image = Intrinsics(700, 700, 400, 300), Image.new("RGB", (800, 600))
     head = Normalization.at(np.array([x, 0, z]), np.eye(3), z).rotation.T
-    points = (crops._FACE_MM @ (head @ cv2.Rodrigues(np.array([0, 0, roll]))[0]).T + (x, 0, z)) @ camera.matrix.T
+    points = (_FACE_MM @ (head @ cv2.Rodrigues(np.array([0, 0, roll]))[0]).T + (x, 0, z)) @ camera.matrix.T
     points = points[:, :2] / points[:, 2:]
     for point, colour in zip(points[:2], ("red", "blue"), strict=True):
         ImageDraw.Draw(image).circle(tuple(point - 0.5), 4, colour)
     config = CONFIG.replace(crop="normalized-face")
-    crop, to_camera = crops.cut_face(image, Face((0, 0, 1, 1), points), config, camera).patches["face"]
+    pose = HeadPose.of(Face((0, 0, 1, 1), points), camera)
+    crop, to_camera = crops.cut_face(image, (0, 0, 1, 1), pose, config, camera).patches["face"]
     pixels = np.asarray(crop.resize((224, 224)))
     left, right = (np.argwhere(pixels[..., channel] > 128).mean(0)[::-1] + 0.5 for channel in (0, 2))
     # 1.6 px to the mm, with the centre 22 mm below the eyes.

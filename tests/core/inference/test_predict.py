@@ -64,7 +64,7 @@ def test_a_stream_gives_evals_windows_with_few_backbone_passes(method, passes):
     for number, image in enumerate(images):
         image.save(f"{number}.png")
     Path("labels.csv").write_text(
-        "image,yaw_deg,pitch_deg,clip,frame\n" + "".join(f"{n}.png,0,0,c,{n}\n" for n in range(21))
+        "image,yaw_deg,pitch_deg,clip,frame\n" + "".join(f"{n}.png,{n},0,c,{n}\n" for n in range(21))
     )
     feed = SplitFeed(source_of(path=Path("labels.csv")), model.task, "all", Runtime.alone(RuntimeSpec(device="cpu")))
     expected = predict_feed(model.task, feed)[["pred_yaw_deg", "pred_pitch_deg"]]
@@ -138,7 +138,7 @@ def test_a_portrait_has_one_face_at_any_size(yunet, crop, scale):
     (found,) = predictor(portrait.resize((260 * scale, 300 * scale)))
     left, top, right, bottom = np.array(found.box) / scale
     assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx((124, 108 if crop == "head" else 120), abs=10)
-    assert bottom - top == pytest.approx(175 if crop == "head" else 113, rel=0.12)
+    assert bottom - top == pytest.approx({"head": 175, "face": 94}.get(crop, 118), rel=0.12)
     assert predictor(Image.new("RGB", (300, 200), "grey")) == []
 
 
@@ -191,6 +191,9 @@ def test_a_webcam_gives_rgb_frames_until_it_stops(monkeypatch, cli, model):
 
         def read(self):
             return (True, self.frames.pop(0)) if self.frames else (False, None)
+
+        def get(self, _):
+            return 30.0
 
         def release(self):
             pass

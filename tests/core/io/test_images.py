@@ -1,4 +1,5 @@
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
@@ -49,3 +50,22 @@ def test_huge_cut_and_foreign_files_are_refused(tmp_path):
     for name, message in (("huge.ppm", "120 megapixels"), ("cut.jpg", "truncated"), ("text.png", "not an image")):
         with pytest.raises(GazezooError, match=f"{name}.*{message}"):
             read_image(name)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_cameras_bits_in_a_16_bit_file(bits):
+    grey = np.arange(240, dtype=np.uint8).reshape(12, 20)
+    Image.fromarray((grey * ((2**bits - 1) / 255)).round().astype(np.uint16)).save("deep.png")
+    assert (np.asarray(read_image("deep.png"))[..., 0] == grey).all()
+
+
+def test_heic_is_upright_and_leaves_pillow_alone():
+    image = Image.new("RGB", (64, 32), "red")
+    image.paste("blue", (32, 0, 64, 32))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    pillow_heif.from_bytes("RGB", image.size, image.tobytes()).save("a.heic", exif=exif.tobytes())
+    found = read_image("a.heic")
+    assert found.size == (32, 64)
+    assert found.getpixel((16, 8))[0] > 200 > found.getpixel((16, 56))[0]
+    assert "HEIF" not in Image.OPEN

@@ -77,5 +77,5 @@ def test_eval_refuses_people_that_the_model_trained_on_but_not_their_namesakes(f
     swapped = [row | {"split": "test" if row["subject"] == "p0" else "unused"} for row in read_rows(table)]
     with pytest.raises(GazezooError, match="trained or chosen on p0"):
         gazezoo.evaluate(folder, dataset="table", data=write_rows(table.with_name("swapped.csv"), swapped))
-    others = write_table(tmp_path / "others", splits=["unused", "test"], frames=5)
+    others = write_table(tmp_path / "others", splits=["unused", "test"], frames=5, seed=1)
     assert gazezoo.evaluate(folder, dataset="table", data=others).rows[0].samples == 5

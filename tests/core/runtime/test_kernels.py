@@ -160,6 +160,16 @@ def test_a_whole_trunk_gets_the_same_gradient(backbone):
     assert (quick - plain).norm() < 0.05 * plain.norm()
 
 
+def test_in_bfloat16_a_whole_trunk_is_as_near_the_exact_gradient_as_with_torchs_kernels():
+    trunk = model_of("msa", "resnet18", image_size=32).backbone.trunk.train()
+    passes = [one_pass(copy.deepcopy(trunk), maps(16, 3, 32, 32), dtype) for dtype in (torch.float32, torch.bfloat16)]
+    with quick_kernels(trunk):
+        passes.append(one_pass(trunk, maps(16, 3, 32, 32), torch.bfloat16))
+    exact, plain, quick = (torch.cat([one[key].flatten() for key in one if key.endswith(".grad")]) for one in passes)
+    assert not torch.equal(quick, plain)
+    assert (quick - exact).norm() < 1.3 * (plain - exact).norm() < 0.7 * exact.norm()
+
+
 def test_a_compiled_part_keeps_its_own_kernels():
     layer = nn.Sequential(nn.BatchNorm2d(6), nn.ReLU6(inplace=True))
     with quick_kernels(layer):

@@ -48,5 +48,5 @@ def test_weights_come_from_the_upstream_librarys_own_file(tmp_path):
         torch.save(upstream.state_dict(), tmp_path / "weights.pth")
         backbone = create(Backbone, name, pretrained=tmp_path / "weights.pth")[0]
         assert torch.equal(next(backbone.trunk.parameters()), next(upstream.parameters()))
-    with pytest.raises(GazezooError, match="cannot be made from"):
+    with pytest.raises(GazezooError, match="not for this backbone"):
         create(Backbone, "timm/resnet18", pretrained=tmp_path / "weights.pth")

@@ -36,7 +36,9 @@ def written(case):
 
 def bench(name, settings=None, **arguments):
     arguments = {"backbones": ["tiny"], "methods": ["static"], "seeds": 1, **arguments}
-    return gazezoo.bench(dataset=name, data=ROOT, settings=BRIEF | (settings or {}), **arguments)
+    # These layouts show the same few pictures for several people.
+    settings = BRIEF | {"trust": "repeats"} | (settings or {})
+    return gazezoo.bench(dataset=name, data=ROOT, settings=settings, **arguments)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -121,7 +123,7 @@ def test_each_papers_suite_plans_and_its_figures_have_a_place(suite):
     if plan["dataset"] != "eve":
         getattr(layouts, plan["dataset"])(ROOT)
         data = {"data": ROOT}
-    grid = gazezoo.Bench(suite, backbones=["tiny"], image_size=16, **data).grid
+    grid = gazezoo.Bench(suite, backbones=["tiny"], image_size=16, pretrained=False, **data).grid
     assert [cell.unsupported for cell in grid.cells] == [None] * len(grid.cells)
     headings = [cell.headings for cell in grid.cells]
     places = {(method, name) for _, method, variant in headings for name in ([variant] if variant else SUBSETS)}

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gazezoo import GazezooError
-from support import source_of
+from support import damaged, source_of
 
 CLEAN = "image,yaw_deg,pitch_deg,subject,split,frame\na/é.png,30.5,-10,Zoë,train,1\nb.png,,,007,val,2\n"
 
@@ -18,6 +18,10 @@ def read(content):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "labels.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
         return source_of(path=Path(folder)).samples.rows.drop(columns=["file", "line"])
+
+
+def rows_of(columns, cells):
+    return f"image,{columns}\n" + "".join(f"{number}.png,{cells(number)}\n" for number in range(40))
 
 
 def test_a_clean_table():
@@ -48,6 +52,12 @@ def test_a_clean_table():
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("a/", ".\\a\\"),
         CLEAN.replace("Zoë", "Zoe\u0308"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        "Labels of each image, day 1\n" + CLEAN,
+        CLEAN.replace("subject", "Participant").replace("split", "set"),
+        CLEAN.replace("subject", "subject_id"),
+        CLEAN.replace("yaw_deg,pitch_deg", "gaze_yaw_deg,gaze_pitch_deg"),
         CLEAN.replace("train,1", "Training,1.0").replace("val", "Validation"),
     ],
 )
@@ -76,14 +86,15 @@ def test_radians_and_vectors(label):
         (CLEAN + "\n./b.png,1,1,x,test,3", "line 5 repeats the image of .*line 3"),
         (CLEAN.replace("val", "holdout"), "line 3: split 'holdout' is not one of"),
         (CLEAN.replace("007", ""), "line 3: subject '' is empty"),
-        (CLEAN.replace("subject", "subject_id"), "'subject_id' meant as 'subject'"),
         (CLEAN.replace("frame", "split"), "two 'split' columns"),
         (CLEAN.replace(",2\n", ',"2,000"\n'), "line 3: frame '2,000' is not a whole number"),
         (CLEAN.replace("image", "file"), "no header with an 'image' column"),
         (CLEAN.splitlines()[0], "has no samples"),
         ("image,gaze_x,gaze_y,gaze_z\na,0,0,0", "line 2.*length zero"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.replace("Zoë", '"Zoë'), "line 2"),
+        (rows_of("yaw_deg,pitch_deg", lambda n: f"{n / 50 - 0.4},{n / 200}"), "radians"),
+        (rows_of("gaze_x,gaze_y,gaze_z", lambda n: f"{n / 100},0,1"), "away"),
+        (rows_of("gaze_x,gaze_y,gaze_z", lambda n: f'{n * 10},25,"-1,4{n:02}"'), "thousand"),
     ],
 )
 def test_a_fault_is_named_with_its_line(content, message):
@@ -95,3 +106,26 @@ def test_a_fault_is_named_with_its_line(content, message):
 def test_any_name_survives_any_delimiter(name, delimiter):
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows([["image", "subject"], ["a.png", name]])
     assert read(text.getvalue()).loc[0, "subject"] == name
+
+
+def test_excels_plain_csv_keeps_its_accents():
+    names = ["José García", "Jürgen Müller", "Françoise Lefèvre"]
+    content = "image,subject\n" + "".join(f"{number}.png,{names[number % 3]}\n" for number in range(12))
+    assert read(content.encode("cp1252"))["subject"].tolist()[:3] == names
+
+
+GOOD = "image,yaw_deg,pitch_deg,subject,note\n" + "".join(f"{n}.png,{9 * n},-4,p{n},fine\n" for n in range(6))
+
+
+@settings(max_examples=150)
+@given(damaged(GOOD, ['"', ",", ";", "\n", "\r", "\0", "\ufeff", "\x1a", '""', "\n\n", "#"]))
+def test_damage_to_one_line_never_changes_or_drops_the_others(damage):
+    content, line = damage
+    try:
+        rows = read(content)
+    except GazezooError:
+        return
+    columns = ["image", "subject", "gaze_x", "gaze_y"]
+    good = read(GOOD)[columns].drop(index=line - 1, errors="ignore")
+    assert len(rows) == 6
+    assert rows[columns].drop(index=line - 1, errors="ignore").astype(str).equals(good.astype(str))

@@ -122,7 +122,7 @@ def test_a_photo_gives_each_eye_to_its_own_view_with_the_head_pose(yunet):
 
 
 def test_the_head_pose_from_a_face_has_the_labels_signs(monkeypatch):
-    from gazezoo.inference.crops import _FACE_MM
+    from gazezoo.inference.head_pose import _FACE_MM
     from gazezoo_plugins.datasets.synthetic.scene import rotation
 
     turned = _FACE_MM @ rotation(np.array([25.0]), np.array([-10.0]))[0].T + (0, 0, 600)

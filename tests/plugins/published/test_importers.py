@@ -21,7 +21,7 @@ LAYOUTS = {
     "multizoom-msa-seq-hardnet68": "msa-seq",
     "multizoom-msa-seq-resnet18": "msa-seq",
     "multizoom-static-resnet18": None,
-    "ptgaze-xgaze-resnet18": None,
+    "ptgaze-xgaze-resnet18": "linear",
 }
 
 
