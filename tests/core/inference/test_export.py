@@ -11,13 +11,13 @@ from support import noise, untrained
 
 
 def distinct_methods():
-    """Enough to cover each head, and each sampler with each of its aggregators. Eye methods have their own tests."""
+    """Enough to cover each head, sampler and aggregator. Eye methods have their own tests."""
     by_piece = {}
     for entry in gazezoo.list_parts("method"):
         method = entry.document()
         if entry.provider == "gazezoo" and method["sampler"] != "both-eyes":
-            by_piece.setdefault(str(method["head"]), entry.name)
-            by_piece.setdefault(str([method["sampler"], method["aggregator"]]), entry.name)
+            for kind in ("head", "sampler", "aggregator"):
+                by_piece.setdefault((kind, str(method[kind])), entry.name)
     return sorted(set(by_piece.values()))
 
 

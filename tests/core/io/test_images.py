@@ -59,7 +59,8 @@ def test_a_cameras_bits_in_a_16_bit_file(bits):
     assert (np.asarray(read_image("deep.png"))[..., 0] == grey).all()
 
 
-def test_heic_is_upright_and_leaves_pillow_alone():
+def test_heic_is_upright_and_leaves_pillow_alone(monkeypatch):
+    monkeypatch.delitem(Image.OPEN, "HEIF", raising=False)  # Another library in this process may have added it.
     image = Image.new("RGB", (64, 32), "red")
     image.paste("blue", (32, 0, 64, 32))
     exif = Image.Exif()

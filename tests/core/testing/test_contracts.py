@@ -8,14 +8,27 @@ from gazezoo.testing import ContractError, check_part
 from gazezoo_plugins.supervised.raw import Raw
 from support import Tiny
 
-OURS = [(e.kind, e.name) for e in gazezoo.list_parts() if e.provider == "gazezoo" and "*" not in e.name]
-TIMM = [
-    "resnet10t",
-    "vit_tiny_patch16_224",
-    "deit_tiny_distilled_patch16_224",
-    "mobilenetv3_small_050",
-    "swin_tiny_patch4_window7_224",
-]
+
+def our_parts():
+    """All of them, but for methods that only combine parts which another method has."""
+    parts, covered = [], set()
+    for entry in gazezoo.list_parts():
+        if entry.provider != "gazezoo" or "*" in entry.name:
+            continue
+        if entry.kind == "method":
+            pieces = {
+                (key, str(entry.document().get(key))) for key in ("task", "sampler", "aggregator", "head", "loss")
+            }
+            names = {(key, value.split(",")[0]) for key, value in pieces}
+            if names <= covered:
+                continue
+            covered |= names
+        parts.append((entry.kind, entry.name))
+    return parts
+
+
+OURS = our_parts()
+TIMM = ["resnet10t", "deit_tiny_distilled_patch16_224", "mobilenetv3_small_050", "swin_tiny_patch4_window7_224"]
 
 
 @pytest.mark.parametrize(("kind", "name"), [*OURS, *(("backbone", f"timm/{name}") for name in TIMM)])

@@ -3,7 +3,7 @@ dataset: rtgene
 recipe: rtgene-paper
 seeds: 3
 backbones: [resnet18, hardnet68]
-methods: [msa-raw-lstm]
+methods: [{name: msa-raw-lstm, label: msa-raw-lstm}]  # The label covers the loss that the recipe swaps in.
 published:
   source: "Ashesh, Chen and Lin (BMVC 2021), supplement, Table 7"
   figures:
