@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from gazezoo.benchmark.jobs import Evaluation, EvaluationRecord, Job, SavedFigure, sha256_of
+from gazezoo.benchmark.jobs import Evaluation, EvaluationRecord, Job, SavedFigure
 from gazezoo.config.parts import create
 from gazezoo.data.feed import SplitFeed
 from gazezoo.data.source import Source
@@ -12,7 +12,7 @@ from gazezoo.evaluation.costs import measure
 from gazezoo.evaluation.scoring import MapsCache
 from gazezoo.interfaces.evaluator import Evaluator
 from gazezoo.interfaces.task import Task, overrides
-from gazezoo.io.files import move_aside, slug, write_bytes, write_json, write_text
+from gazezoo.io.files import move_aside, sha256_of, slug, write_bytes, write_json, write_text
 from gazezoo.io.messages import log
 from gazezoo.io.progress import Progress
 from gazezoo.models.assembly import for_evaluator

@@ -1,6 +1,5 @@
 """A job is one training and the evaluations of its model. Its files are named by what they depend on."""
 
-import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from gazezoo.config.specs import ModelSpec, Part
 from gazezoo.data.content import Selection
 from gazezoo.errors import GazezooError
 from gazezoo.evaluation.costs import Cost
-from gazezoo.io.files import digest, read_json, slug
+from gazezoo.io.files import digest, read_json, sha256_of, slug
 from gazezoo.training.spec import Training
 
 
@@ -106,11 +105,6 @@ def _is_as_written(record: EvaluationRecord, evaluation: Evaluation, out: Path) 
     # All that can be told without a digest is whether each run still has every sample.
     predictions = read_predictions(path)
     return set(predictions["error_deg"].astype(float).groupby(predictions["repeat"]).count()) == {evaluation.samples}
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_predictions(path: Path) -> pd.DataFrame:

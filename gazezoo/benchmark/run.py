@@ -231,10 +231,18 @@ class Bench:
             of_fold = by_fold.setdefault(digest(fold, spec.input.shape), {})
             of_fold[split] = feed
             refuse_leaks(list(of_fold.values()))
-        for job in to_do:
-            for one in job.evaluations if job.training.init else []:
-                feed = SplitFeed(self.source, build(one.scored_model), one.split, self.runtime, job.training.fold)
-                check_unseen(starting_model(job.training.init).config, feed, one.split)
+        self._refuse_seen_people([job for job in to_do if job.training.init])
+
+    def _refuse_seen_people(self, fine_tunings: list[Job]) -> None:
+        """No starting model may have seen the people that are scored. Jobs that differ only in seed share a check."""
+        checks = {}
+        for job in fine_tunings:
+            for one in job.evaluations:
+                check = job.training.init, one.scored_model, one.split, job.training.fold
+                checks[digest(*check)] = check
+        for init, spec, split, fold in checks.values():
+            feed = SplitFeed(self.source, build(spec), split, self.runtime, fold)
+            check_unseen(starting_model(init).config, feed, split)
 
 
 def _load_suite(

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from gazezoo.config.document import Document
-from gazezoo.config.specs import ImageSize, Settings
+from gazezoo.config.specs import COMMAS, ImageSize, Settings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -32,10 +32,7 @@ class Recipe(Document):
     #: The backbone's own peak learning rate, where it should differ.
     backbone_lr: Annotated[float, Field(gt=0)] | None = None
     #: Parts whose weights and batch statistics stay as they start.
-    freeze: Annotated[
-        tuple[Literal["backbone", "aggregator"], ...],
-        BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
-    ] = ()
+    freeze: Annotated[tuple[Literal["backbone", "aggregator"], ...], COMMAS] = ()
     betas: tuple[Share, Share] = (0.9, 0.999)
     weight_decay: Annotated[float, Field(ge=0)] = 0
     schedule: Literal["constant", "cosine"] = "constant"

@@ -11,6 +11,8 @@ from gazezoo.config.document import Document
 from gazezoo.errors import GazezooError
 
 MOST_SEED = 2**32 - 1
+#: Takes `a,b` for a list of words.
+COMMAS = BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)
 Settings = dict[str, JsonValue]
 Crop = Literal["head", "face", "normalized-face", "eye"]
 LabelFrame = Literal["camera-ray", "camera", "normalized", "z-scaled", "head"]
@@ -164,10 +166,7 @@ class DataSpec(Document):
     #: Leave out images that cannot be read, instead of stopping. Results record which.
     skip_unreadable: bool = False
     #: The questions about the data that the user has answered with "it is meant so".
-    trust: Annotated[
-        tuple[Literal["labels", "crops", "columns", "repeats"], ...],
-        BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
-    ] = ()
+    trust: Annotated[tuple[Literal["labels", "crops", "columns", "repeats"], ...], COMMAS] = ()
 
 
 def check_seed(seed: int) -> None:

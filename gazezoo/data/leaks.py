@@ -55,7 +55,11 @@ def pack(marks: np.ndarray, people: np.ndarray) -> str:
     table = pd.DataFrame({"mark": marks, "person": people}).query("mark > @BLANK").sort_values("mark")
     turn = table.groupby("person").cumcount().to_numpy()
     kept = table["mark"].to_numpy()[turn.argsort(kind="stable")[:_MOST_KEPT]]
-    return base64.b64encode(np.unique(kept).astype(_STORED).tobytes()).decode()
+    return _as_text(kept)
+
+
+def _as_text(marks: np.ndarray) -> str:
+    return base64.b64encode(np.unique(marks).astype(_STORED).tobytes()).decode()
 
 
 def unpack(text: str) -> np.ndarray:
@@ -64,5 +68,4 @@ def unpack(text: str) -> np.ndarray:
 
 def joined(*texts: str) -> str:
     """The marks of a model that has learnt from all of these."""
-    marks = np.unique(np.concatenate([unpack(text) for text in texts]))
-    return base64.b64encode(marks.astype(_STORED).tobytes()).decode()
+    return _as_text(np.concatenate([unpack(text) for text in texts]))

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -23,10 +22,10 @@ def unit_of(samples: Samples) -> str | None:
     return None
 
 
-def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
+def _usual_spellings(names: pd.Series) -> pd.Series:
     """For each name, the first of those that differ from it only as `P-01`, `p1` and `p 1.0` do."""
     first_of: dict[tuple[str, ...], str] = {}
-    return {name: first_of.setdefault(_bare(name), name) for name in sorted(names)}
+    return names.map({name: first_of.setdefault(_bare(name), name) for name in sorted(names.unique())})
 
 
 def _bare(name: str) -> tuple[str, ...]:
@@ -53,7 +52,7 @@ def complete(samples: Samples) -> tuple[Samples, dict[str, list[str]]]:
     names = samples.rows[unit or "image"].astype(str)
     if unit:
         # One person under two spellings goes to one side.
-        names = names.map(_usual_spellings(names.unique()))
+        names = _usual_spellings(names)
     # Ordered by a hash of the name: the draw ignores row order and the training seed.
     pool = sorted(names[split == "train"].unique(), key=digest)
     if len(pool) <= len(lacking):
@@ -77,7 +76,7 @@ def overlap(samples: Samples, excused: tuple[str, ...] = ()) -> dict[str, list[s
         return {}
     used = samples.having("split", *set(SPLITS) - set(excused))
     pairs = samples.rows.loc[used, [unit, "split"]].drop_duplicates().astype(str)
-    pairs["usual"] = pairs[unit].map(_usual_spellings(pairs[unit].unique()))
+    pairs["usual"] = _usual_spellings(pairs[unit])
     crossing = pairs[pairs.groupby("usual")["split"].transform("nunique") > 1]
     return {" = ".join(sorted(set(one[unit]))): sorted(set(one["split"])) for _, one in crossing.groupby("usual")}
 

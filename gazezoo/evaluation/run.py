@@ -9,7 +9,6 @@ from gazezoo.config.parts import create
 from gazezoo.config.resolving import EvaluatorChoice
 from gazezoo.config.settings import RunOptions, flatten, refuse_rest, take_data, take_description, take_runtime
 from gazezoo.config.specs import Part
-from gazezoo.data import leaks
 from gazezoo.data.feed import refuse_leaks
 from gazezoo.data.source import Source
 from gazezoo.errors import GazezooError
@@ -220,7 +219,7 @@ def _refitted(base: ModelConfig, task: GazeTask, evaluator: Part, context: Conte
         aspect=aspect_of(train),
         anchors=anchors_of(train),
         label_frame=label_frame,
-        data=data.replace(pictures=leaks.joined(data.pictures, base.data.pictures), subjects=base.data.subjects),
+        data=data.after(base.data),
         licence=licence,
         origin={evaluator.name: evaluator.settings, "pretraining": base.origin},
     )

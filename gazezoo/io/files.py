@@ -184,6 +184,11 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
+def sha256_of(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def slug(*words: object) -> str:
     """Join words into one harmless file name."""
     harmless = [re.sub(r"[^A-Za-z0-9.-]+", "-", str(word)) for word in words if word]

@@ -48,6 +48,10 @@ class TrainingData(Document):
     #: In format 1, one mark for each person instead.
     subjects: list[str] = []
 
+    def after(self, earlier: "TrainingData") -> "TrainingData":
+        """For a model that started from another, and so has seen that one's people too."""
+        return self.replace(pictures=leaks.joined(self.pictures, earlier.pictures), subjects=earlier.subjects)
+
 
 class ModelConfig(Document):
     format: int = FORMAT
@@ -156,9 +160,8 @@ class Model:
     def write(self, folder: Path) -> None:
         """`save` without its check, for a model that gazezoo itself has just made."""
         refuse_existing(folder)
-        tensors = {key: value.detach().cpu().contiguous().clone() for key, value in self.task.state_dict().items()}
         with atomic(folder) as scratch:
-            write_bytes(scratch / WEIGHTS, save(tensors))
+            write_bytes(scratch / WEIGHTS, weights_file(self.task))
             self._write_config(scratch)
 
     def _write_config(self, folder: Path) -> None:
@@ -190,6 +193,10 @@ class Model:
                 raise GazezooError(f"The model's {name} is {fields[name]!r}; it cannot be made {given!r}.")
             fields[name] = fields[name] or given
         return Model(self.task, ModelConfig.parse(fields, "The model"))
+
+
+def weights_file(task: Task) -> bytes:
+    return save({key: value.detach().cpu().contiguous().clone() for key, value in task.state_dict().items()})
 
 
 def read_config(folder: Path) -> ModelConfig:

@@ -8,18 +8,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from safetensors.torch import save
 from torch import nn
 
 from gazezoo.config.resolving import Resolved, resolve
 from gazezoo.config.specs import Part, Settings
-from gazezoo.data import leaks
 from gazezoo.errors import GazezooError
 from gazezoo.interfaces.task import Task
 from gazezoo.io.files import StrPath, digest
 from gazezoo.io.messages import log
 from gazezoo.models.loading import load_model
-from gazezoo.models.model_folder import CONFIG, WEIGHTS, Model, ModelConfig, mismatch
+from gazezoo.models.model_folder import CONFIG, WEIGHTS, Model, ModelConfig, mismatch, weights_file
 from gazezoo.models.weight_files import below
 
 _OTHER_SHAPE = 0.15
@@ -42,8 +40,7 @@ def _lasting_name(init: StrPath) -> str:
 
 def content_of(model: Model) -> str:
     """A digest of its weights, whatever its folder is called."""
-    tensors = {key: tensor.contiguous().clone() for key, tensor in model.task.state_dict().items()}
-    return digest(hashlib.sha256(save(tensors)).hexdigest(), model.config.data.pictures)
+    return digest(hashlib.sha256(weights_file(model.task)).hexdigest(), model.config.data.pictures)
 
 
 def resolve_training(
@@ -108,7 +105,4 @@ def inheriting(config: ModelConfig, init: str, heading: str) -> ModelConfig:
             f"These crops are {config.aspect:.2f} times as wide as high, and those of {init} were {start.aspect:.2f} "
             "times. It saw them stretched, so crops of its own shape may fine-tune better."
         )
-    data = config.data.replace(
-        pictures=leaks.joined(config.data.pictures, start.data.pictures), subjects=start.data.subjects
-    )
-    return config.replace(data=data, licence=f"{config.licence}{heading}{start.licence}")
+    return config.replace(data=config.data.after(start.data), licence=f"{config.licence}{heading}{start.licence}")

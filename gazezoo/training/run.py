@@ -147,7 +147,7 @@ def run_training(
     refuse_leaks([train_feed, val_feed])
     if runtime.leads:
         run_folder.write_record(folder, training)
-    log.info(f"Training on {runtime.describe()['device']}, in {runtime.precision}.")
+    log.info(f"Training on {runtime}.")
     recipe = training.recipe
     callbacks = Callbacks(
         epoch=lambda rng: train_feed.shuffled(recipe, rng),

@@ -1,6 +1,5 @@
 """Everything that decides a training's result, and so whether an earlier one can be reused."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from gazezoo.data.source import Source
 from gazezoo.data.trial import trial_examples
 from gazezoo.errors import GazezooError, first
 from gazezoo.interfaces.task import Task
-from gazezoo.io.files import digest, reading
+from gazezoo.io.files import digest, sha256_of
 from gazezoo.models.assembly import build, for_selection, require_starting_weights, try_out
 from gazezoo.models.placement import workable_runtime
 from gazezoo.models.pretrained import no_weights
@@ -140,12 +139,7 @@ def _written_out(resolved: Resolved, source: Source, task: Task) -> Recipe:
 def _start_digest(resolved: Resolved) -> str:
     if resolved.init:
         return content_of(starting_model(resolved.init))
-    return _file_digest(resolved.weights) if resolved.weights else ""
-
-
-def _file_digest(path: Path) -> str:
-    with reading(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(resolved.weights) if resolved.weights else ""
 
 
 def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> list[str]:

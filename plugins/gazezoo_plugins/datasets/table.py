@@ -57,7 +57,8 @@ class Table(Dataset):
         )
 
     def rows(self) -> pd.DataFrame:
-        sheet = self._read_known_columns()
+        file = SheetFile(self.path, "image", COLUMNS)
+        sheet = self._read_known_columns(file)
         cells = sheet.cells
         for column in {"image", "split", "frame", "patch", *NAMES} & set(cells):
             if column == "image" or (cells[column] != "").any():
@@ -82,15 +83,15 @@ class Table(Dataset):
         rows[list(VECTOR)] = gaze_vectors(sheet, "labels" in self.trust)
         if self.info.crop and "crops" not in self.trust:
             self._refuse_whole_frames(rows["image"])
-        self._find_folds(rows)
+        self._find_folds(rows, file)
         return rows[sorted(rows)].assign(file=str(self.path), line=cells.index)
 
-    def _find_folds(self, rows: pd.DataFrame) -> None:
+    def _find_folds(self, rows: pd.DataFrame, file: SheetFile) -> None:
         has_splits = "split" in rows and rows["split"].isin(["train", "test"]).any()
         if self._wanted_folds:
             fold_of_row = folds_of_people(rows, self._wanted_folds, self.path)
             rule = "leave one person out" if self._wanted_folds == "subjects" else "folds of people"
-        elif not has_splits and "fold" in (file := SheetFile(self.path, "image", COLUMNS)).header:
+        elif not has_splits and "fold" in file.header:
             sheet = file.read(["fold"])
             fold_of_row = sheet.cells["fold"].str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
             sheet.refuse(fold_of_row == "", "fold", "is empty. Fill it in on every row.")
@@ -108,7 +109,7 @@ class Table(Dataset):
     def further_columns(self, names: Collection[str] | None) -> pd.DataFrame:
         """A column is numbers if all of its filled cells are, and otherwise text."""
         file = SheetFile(self.path, "image", COLUMNS)
-        own = [name for name in file.header if name and name not in COLUMNS and file.header.count(name) == 1]
+        own = _spare_columns(file)
         # The header's case and punctuation do not matter, so a model's spelling of a name need not be the file's.
         wanted = {name: column_name(name) for name in (own if names is None else names) if column_name(name) in own}
         if not wanted:
@@ -116,10 +117,9 @@ class Table(Dataset):
         sheet = file.read(set(wanted.values()))
         return pd.DataFrame({name: sheet.numbers_or_text(column) for name, column in wanted.items()})
 
-    def _read_known_columns(self) -> Sheet:
-        file = SheetFile(self.path, "image", COLUMNS)
+    def _read_known_columns(self, file: SheetFile) -> Sheet:
         needs_a_look = not {"subject", "split"} <= set(file.header)
-        spare = [name for name in file.header if name and name not in COLUMNS and file.header.count(name) == 1]
+        spare = _spare_columns(file)
         # Only the people and the split are told by a column's content, and reading every column takes memory.
         sheet = file.read([*COLUMNS, *(name for name in spare if needs_a_look or "yaw" in name or "pitch" in name)])
         names = other_names(sheet, "columns" in self.trust)
@@ -153,3 +153,7 @@ class Table(Dataset):
                 "A model that learns from them would be given true crops by predict. Crop them first, or if they "
                 "are crops, go on with --set trust=crops."
             )
+
+
+def _spare_columns(file: SheetFile) -> list[str]:
+    return [name for name in file.header if name and name not in COLUMNS and file.header.count(name) == 1]
